@@ -1,0 +1,3 @@
+"""Delayed stochastic subgradient and prox-linear methods."""
+
+__version__ = "1.0.0"
