@@ -1,0 +1,117 @@
+"""Types and checks that the readers share."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from dprox_cli.errors import InputError, suggestion
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+NUMERIC = "biufc"  # NumPy's dtype kinds
+BLOCK = 1 << 20  # entries checked at a time
+
+
+class Table(NamedTuple):
+    """Features and a target, one row for each sample."""
+
+    matrix: np.ndarray | csr_array
+    target: np.ndarray
+    names: list[str] | None
+
+
+class Stored(NamedTuple):
+    """A dense or sparse array as its file holds it."""
+
+    array: Any
+    explain: Callable[[int, int], str] | None = None  # the format's own account of a bad entry
+
+
+@contextmanager
+def reading(file: Path, kind: str) -> Iterator[None]:
+    """Report any failure inside as a fault of `file`: on damaged input, libraries raise almost anything."""
+    try:
+        if file.is_dir():
+            raise InputError(f"{file} is a folder, not a file.")
+        if not file.exists():
+            beside = [path.name for path in file.parent.glob("*")]
+            hint = suggestion(file.name, beside)
+            raise InputError(f"{file} does not exist.{' ' + hint if hint.startswith('Did') else ''}")
+        if file.is_file() and not file.stat().st_size:
+            raise InputError(f"{file} is empty.")
+        yield
+    except (InputError, ImportError):
+        raise
+    except MemoryError as error:
+        raise InputError(f"{file} does not fit in memory.") from error
+    except PermissionError as error:
+        raise InputError(f"{file} cannot be opened: permission denied.") from error
+    except Exception as error:
+        detail = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
+        raise InputError(
+            f"{file} cannot be read as {kind}; it may be cut short, damaged or in another format ({detail})."
+        ) from error
+
+
+def require_memory(file: Path, shape: Sequence[int], itemsize: int = 8) -> None:
+    """Refuse an array from its declared size: the allocation may succeed and get the process killed later."""
+    import psutil
+
+    needed, total = math.prod(map(int, shape)) * itemsize, psutil.virtual_memory().total
+    if needed > total:
+        raise InputError(
+            f"{file} declares an array of {' x '.join(map(str, shape))} entries, which needs "
+            f"{needed / 2**30:,.1f} GiB of memory; this machine has {total / 2**30:,.1f} GiB."
+        )
+
+
+def choose(file: Path, name: str | None, names: Collection[str]) -> str:
+    """The array that `name` means among a file's numeric arrays."""
+    if not names:
+        raise InputError(f"{file} holds no array of numbers.")
+    if name is None and len(names) > 1:
+        listed = ", ".join(list(names)[:30]) + (", ..." if len(names) > 30 else "")
+        raise InputError(f'{file} holds several arrays: {listed}. Pick one with name = "...".')
+    if name is not None and name not in names:
+        # A struct or group, or a field without its struct, is a likelier slip than a misspelling.
+        nested = [full for full in names if name in full.replace("/", ".").split(".")]
+        hint = f"Choose from: {', '.join(nested[:30])}." if nested else suggestion(name, names)
+        raise InputError(f"{file} has no array of numbers named '{name}'. {hint}")
+    return next(iter(names)) if name is None else name
+
+
+def refuse_name(file: Path, name: str | None) -> None:
+    if name is not None:
+        raise InputError(f'{file} holds one array, which has no name. Remove name = "{name}".')
+
+
+def first_bad(array: Any, allow_missing: bool = False) -> tuple[int, int, complex] | None:
+    """Row, column and value of the first non-finite entry of a C-ordered or CSR array."""
+    dense = isinstance(array, np.ndarray)
+    values = array.reshape(-1) if dense else array.data
+    for start in range(0, values.size, BLOCK):
+        block = values[start : start + BLOCK]
+        bad = np.isinf(block) if allow_missing else ~np.isfinite(block)
+        if bad.any():
+            at = start + int(bad.argmax())
+            if dense:
+                return *divmod(at, array.size // len(array)), values[at]
+            return int(np.searchsorted(array.indptr, at, "right")) - 1, int(array.indices[at]), values[at]
+    return None
+
+
+def read_bytes(file: Path) -> bytes:
+    """The content of a text format that collections often publish compressed."""
+    import bz2
+    import codecs
+    import gzip
+
+    unpack: Any = {".gz": gzip.decompress, ".bz2": bz2.decompress}.get(file.suffix.lower(), bytes)
+    return unpack(file.read_bytes()).removeprefix(codecs.BOM_UTF8)

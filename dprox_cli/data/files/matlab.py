@@ -1,0 +1,81 @@
+"""MAT files: SciPy up to v7, h5py for v7.3. Both keep MATLAB's shape, so a row stays a row."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dprox_cli.data.files import hdf5
+from dprox_cli.data.files.common import NUMERIC, Stored, choose, require_memory
+
+# Bytes in an entry of each numeric class. In v7.3, text and objects are stored as integers too.
+SIZES = {"double": 8, "single": 4, "logical": 1} | {
+    f"{sign}int{bits}": bits // 8 for sign in ("", "u") for bits in (8, 16, 32, 64)
+}
+
+
+def read(file: Path, name: str | None) -> Stored:
+    from scipy.io.matlab import matfile_version
+
+    with file.open("rb") as stream:
+        major, _ = matfile_version(stream)
+    return Stored(_read_v73(file, name) if major == 2 else _read_v5(file, name))
+
+
+def _read_v5(file: Path, name: str | None) -> Any:
+    from scipy.io import loadmat, whosmat
+
+    declared = {key: (shape, kind) for key, shape, kind in whosmat(str(file)) if not key.startswith("__")}
+    # Only a struct has to be loaded to learn its names, and only the one that `name` points into.
+    top = (name or "").partition(".")[0]
+    found: dict[str, Any] = {}
+    for key in [top] if declared.get(top, ((), ""))[1] in (*SIZES, "sparse", "struct") else declared:
+        if declared[key][1] == "struct":
+            found.update(_fields(key, loadmat(str(file), variable_names=[key], spmatrix=False)[key]))
+        elif declared[key][1] in (*SIZES, "sparse"):
+            found[key] = None
+    name = choose(file, name, found)
+    if found[name] is not None:
+        return found[name]
+    shape, kind = declared[name]
+    if kind not in ("sparse", "logical"):  # whosmat calls a sparse logical array logical
+        require_memory(file, shape, SIZES[kind])
+    return loadmat(str(file), variable_names=[name], spmatrix=False)[name]
+
+
+def _fields(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    if not hasattr(value, "dtype"):
+        return
+    if value.dtype.kind in NUMERIC:
+        yield name, value
+    elif type(value) is np.ndarray and value.dtype.names and value.size == 1:  # subclasses are objects
+        for field in value.dtype.names:
+            yield from _fields(f"{name}.{field}", value[field].item())
+
+
+def _read_v73(file: Path, name: str | None) -> Any:
+    import h5py
+    from scipy.sparse import csc_array
+
+    with h5py.File(file, "r") as root:
+        paths: list[str] = []
+        root.visit(paths.append)
+        found = {p.replace("/", "."): p for p in paths if not p.startswith("#") and _is_array(root[p])}
+        node = root[found[choose(file, name, found)]]
+        if node.attrs.get("MATLAB_empty"):  # the dataset then holds the shape
+            return np.empty((0, 0))
+        if "MATLAB_sparse" not in node.attrs:
+            return hdf5.load(file, node).T  # MATLAB stores columns first
+        # A matrix of zeros has neither values nor row indices.
+        data, rows, starts = (
+            hdf5.load(file, node[part]).ravel() if part in node else np.empty(0, int)
+            for part in ("data", "ir", "jc")
+        )
+        return csc_array((data, rows, starts), shape=(int(node.attrs["MATLAB_sparse"]), len(starts) - 1))
+
+
+def _is_array(node: Any) -> bool:
+    kind = node.attrs.get("MATLAB_class", "")
+    kind = kind.decode() if isinstance(kind, bytes) else kind
+    return kind in SIZES and ("MATLAB_sparse" in node.attrs or hdf5.is_numeric(node))
