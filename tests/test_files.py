@@ -1,0 +1,378 @@
+"""The file readers, on files built here and on public ones."""
+
+import bz2
+import gzip
+import subprocess
+import sys
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+import scipy.io
+from hypothesis import given, seed, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+from scipy import sparse
+
+from dprox_cli.data.files import read_array, read_libsvm, read_table
+from dprox_cli.errors import InputError
+from tests.public import public_file
+
+A = np.array([[1.5, 0.0, -3.0], [4.0, 5.25, 0.0], [0.0, 8.0, 9.0]])
+NAN = np.nan
+
+
+@pytest.fixture(autouse=True)
+def _in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def write(content, name="t.csv"):
+    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return Path(name)
+
+
+def save_v73(file, variables):
+    """The layout that MATLAB's `save -v7.3` writes."""
+
+    def parts(x):
+        return np.rec.fromarrays([x.real, x.imag], names="real,imag") if np.iscomplexobj(x) else x
+
+    def put(group, key, value):
+        if isinstance(value, dict):
+            node = group.create_group(key)
+            for field in value:
+                put(node, field, value[field])
+        elif sparse.issparse(value):
+            node, value = group.create_group(key), value.tocsc()
+            node.attrs["MATLAB_sparse"] = np.uint64(value.shape[0])
+            node["data"] = parts(value.data)
+            node["ir"], node["jc"] = value.indices.astype("u8"), value.indptr.astype("u8")
+        else:
+            data = [[ord(c)] for c in value] if isinstance(value, str) else parts(value.T)
+            node = group.create_dataset(key, data=data)
+        node.attrs["MATLAB_class"] = np.bytes_({dict: "struct", str: "char"}.get(type(value), "double"))
+
+    with h5py.File(file, "w", userblock_size=512) as root:
+        for key in variables:
+            put(root, key, variables[key])
+    with Path(file).open("r+b") as stream:
+        stream.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
+
+
+def save_hdf5(file, array):
+    with h5py.File(file, "w") as root:
+        root["lab/A"], root["note"] = array, "text"
+
+
+WRITERS = {
+    "a.npy": np.save,
+    "a.npz": np.savez_compressed,
+    "a.mat": lambda file, x: scipy.io.savemat(file, {"A": x}),
+    "a73.mat": lambda file, x: save_v73(file, {"A": x}),
+    "a.h5": save_hdf5,
+    "a.mtx": lambda file, x: scipy.io.mmwrite(file, x, symmetry="general"),
+    "a.csv": lambda file, x: np.savetxt(file, x, delimiter=","),
+    "a.test": np.savetxt,
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_doubles_round_trip_exactly(name):
+    finite = st.floats(allow_nan=False, allow_infinity=False)
+
+    @seed(1)
+    @settings(max_examples=20, deadline=None, database=None)
+    @given(arrays(float, array_shapes(min_dims=2, max_dims=2), elements=finite))
+    def check(x):
+        WRITERS[name](name, x)
+        assert_array_equal(read_array(Path(name)), x, strict=True)
+
+    check()
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_complex_and_selection(name):
+    z = A + 1j * A.T
+    WRITERS[name](name, z)
+    assert_array_equal(read_array(Path(name)), z)
+    assert_array_equal(read_array(Path(name), transpose=True, row=2, columns=(1, 3)), z[1:, 2])
+    assert read_array(Path(name), transpose=True).flags.c_contiguous
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_missing_empty_and_foreign_files(name):
+    with pytest.raises(InputError, match=f"{name} does not exist"):
+        read_array(Path(name))
+    for content in (b"", b"<html>Not found</html>\n" * 20, bytes(range(256))):
+        with pytest.raises(InputError, match=name):
+            read_array(write(content, name))
+
+
+@pytest.mark.parametrize("name", list(WRITERS)[:6])
+def test_truncated_files(name):
+    WRITERS[name](name, A)
+    whole = Path(name).read_bytes()
+    for size in range(1, len(whole) - 8, len(whole) // 20):
+        with pytest.raises(InputError, match=name):
+            read_array(write(whole[:size], name))
+
+
+@pytest.mark.parametrize(
+    ("stored", "read"),
+    [("f4", "f4"), ("f8", "f8"), ("c8", "c8"), (">f4", "f4"), (">c16", "c16"), ("i1", "f8"), ("?", "f8")],
+)
+def test_types_and_memory_mapping(stored, read):
+    np.save("a.npy", A.astype(stored))
+    array = read_array(Path("a.npy"))
+    assert_array_equal(array, A.astype(stored).astype(read), strict=True)
+    assert isinstance(array, np.memmap) == (stored == read) == (not array.flags.writeable)
+
+
+def test_bad_entries_are_placed_as_in_the_file():
+    x = np.ones((1100, 1000), "f4")  # more than one block
+    x[1090, 7], x[1095, 9] = NAN, np.inf
+    np.save("a.npy", x)
+    for selection in ({}, {"columns": (5, 8)}, {"row": 1090}, {"transpose": True, "row": 7}):
+        with pytest.raises(InputError, match=r"a.npy has NaN in row 1090, column 7 \(counting from 0\)"):
+            read_array(Path("a.npy"), **selection)
+    with pytest.raises(InputError, match="infinite value in row 1095"):
+        read_array(Path("a.npy"), allow_missing=True)
+    sparse.save_npz("s.npz", sparse.csc_array([[0, 0], [0, 0], [1, NAN]]))
+    with pytest.raises(InputError, match="row 2, column 1"):
+        read_array(Path("s.npz"))
+
+
+@pytest.mark.parametrize(
+    ("array", "options", "message"),
+    [
+        (A, {"row": 3}, "rows are 0 to 2"),
+        (A, {"columns": (1, 4)}, "has 3 columns"),
+        (A, {"name": "A"}, "has no name"),
+        (A[0], {"row": 0}, "a vector already"),
+        (np.array([1, NAN]), {}, r"NaN in row 1 \("),
+        (np.ones((2, 2, 2)), {}, "2 x 2 x 2"),
+        (np.ones((0, 2)), {}, "empty array"),
+        (np.array(["a"]), {}, "not plain numbers"),
+        (np.array([{}]), {}, "pickled"),
+    ],
+)
+def test_unusable_arrays(array, options, message):
+    np.save("a.npy", array)
+    with pytest.raises(InputError, match=message):
+        read_array(Path("a.npy"), **options)
+
+
+def test_names():
+    np.savez("a.npz", matrix=A, b=A[0], objects=np.array([{}]))
+    assert_array_equal(read_array(Path("a.npz"), "b"), A[0])
+    for name, message in [
+        (None, r"arrays: matrix, b\."),
+        ("matirx", "mean 'matrix'"),
+        ("objects", "no array"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            read_array(Path("a.npz"), name)
+    save_hdf5("a.h5", A)
+    assert_array_equal(read_array(Path("a.h5"), "/lab/A"), A)
+    with pytest.raises(InputError, match="lab/A"):
+        read_array(Path("a.h5"), "lab")
+
+
+@pytest.mark.parametrize("save", [scipy.io.savemat, save_v73])
+def test_mat_structs(save):
+    z = sparse.csc_array(A[:2] * (1 + 2j))
+    save("a.mat", {"P": {"A": A, "in": {"Z": z}, "note": "text"}, "b": A[:1]})
+    file = Path("a.mat")
+    assert_array_equal(read_array(file, "P.A"), A)
+    assert_array_equal(read_array(file, "b"), A[:1], strict=True)
+    assert_array_equal(read_array(file, "P.in.Z").toarray(), z.toarray())
+    with pytest.raises(InputError, match=r"arrays: P.A, P.in.Z, b\."):
+        read_array(file)
+
+
+def test_both_versions_as_matlab_wrote_them():
+    folder = Path(scipy.io.__file__).parent / "matlab" / "tests" / "data"
+    if not folder.is_dir():
+        pytest.skip("this SciPy was installed without its test files")
+    for name in ("testdouble_7.4_GLNX86.mat", "testhdf5_7.4_GLNX86.mat"):
+        assert_allclose(read_array(folder / name).ravel(), np.arange(9) * np.pi / 4)
+
+
+BANNER = "%%MatrixMarket matrix coordinate real general\n"
+
+
+def test_sparse_is_canonical_and_keeps_zeros():
+    entries = sparse.coo_array((np.array([100, 100, 0], "i1"), ([1, 1, 0], [2, 2, 1])), shape=(2, 3))
+    sparse.save_npz("s.npz", entries)
+    text = BANNER + "2 3 3\n2 3 100\n2 3 100\n1 2 0 "
+    for file in (Path("s.npz"), write(text, "s.mtx"), write(gzip.compress(text.encode()), "s.mtx.gz")):
+        matrix = read_array(file)
+        assert isinstance(matrix, sparse.csr_array) and matrix.has_canonical_format
+        assert (matrix.data.tolist(), matrix.indices.tolist()) == ([0, 200], [1, 2])
+        assert read_array(file, transpose=True, columns=(0, 1)).nnz == 1
+        assert_array_equal(read_array(file, row=1), [0, 0, 200])
+
+
+def test_damaged_sparse_files():
+    np.savez("s.npz", format="csc", shape=[2, 1], data=[1.0], indices=[10**6], indptr=[0, 1])
+    with pytest.raises(InputError, match="damaged"):
+        read_array(Path("s.npz"))
+    with pytest.raises(InputError, match="line 3: ','"):
+        read_array(write(BANNER + "1 1 1\n1 1 1,5\n", "s.mtx"))
+
+
+def test_arrays_beyond_memory_are_refused():
+    with h5py.File("a.h5", "w") as root:
+        root.create_dataset("A", (10**7, 10**7), "f8", chunks=(10, 10))
+    write("%%MatrixMarket matrix array real general\n10000000 10000000\n1\n", "dense.mtx")
+    write(BANNER + f"{10**14} 1 1\n1 1 1\n", "tall.mtx")
+    for name in ("a.h5", "dense.mtx", "tall.mtx"):
+        with pytest.raises(InputError, match="GiB of memory"):
+            read_array(Path(name))
+
+
+@pytest.mark.parametrize(
+    ("name", "pixels", "grey"),
+    [
+        ("a.png", np.array([[0, 51, 255]], "u1"), [0, 0.2, 1]),
+        *[(f"a.{s}", np.array([[0, 13107, 65535]], "u2"), [0, 0.2, 1]) for s in ("png", "tif", "pgm")],
+        ("a.tif", np.array([[0.25, 0.5]], "f4"), [0.25, 0.5]),
+        ("a.tif", np.array([[-2, 0, 6]], "f4"), [0, 0.25, 1]),
+        ("a.png", np.array([[[255, 0, 0, 255], [0, 0, 0, 0], [0, 0, 0, 204]]], "u1"), [76 / 255, 1, 0.2]),
+    ],
+)
+def test_images(name, pixels, grey):
+    Image.fromarray(pixels).save(name)
+    assert_allclose(read_array(Path(name)), [grey])
+
+
+CLEAN = "y,air flow,T\n1.5,2,-3\n4,0.125,6\n"
+SPELLINGS = {
+    "clean": CLEAN,
+    "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "semicolons": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t").replace(".", ","),
+    "spaces": 'y  "air flow" T\n 1.5  2 -3\n 4\t0.125 6\n',
+    "quotes": '"y","air\nflow","T"\n"1,5","2","-3"\n"4","0,125","6"',
+    "padding": "y, air flow, T\n1.5, 2, \u22123\n4, 0.125, 6\n",
+    "title": "Plant 7; trial 2\nTarget,y,\n\n" + CLEAN,
+    "margins": ",,,,\n,Plant,,,\n,y,air flow,T,\n,1.5,2,-3,\n,,,,\n\n,4,0.125,6,\n,,,,\n",
+    "comments": "# made in 2020\n# " + CLEAN + "# end\n",
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_spreadsheet_spellings(spelling):
+    file = write(SPELLINGS[spelling])
+    matrix, target, names = read_table(file, "Y")
+    assert (matrix.tolist(), target.tolist(), names) == ([[2, -3], [0.125, 6]], [1.5, 4], ["air flow", "T"])
+    assert read_array(file).tolist() == [[1.5, 2, -3], [4, 0.125, 6]]
+    assert read_array(file, "t").tolist() == [-3, 6]
+
+
+def test_features_leave_out_awkward_columns():
+    file = write(',note,y,2020,2021\n0,"a, b",1,2,3\n1,5" pipe,4,5,6\n')
+    matrix, target, names = read_table(file, "y", ["2021", "2020"])
+    assert (matrix.tolist(), target.tolist(), names) == ([[3, 2], [6, 5]], [1, 4], ["2021", "2020"])
+    assert read_array(write(",a,b\n0,1,2\n1,3,4\n"), columns=(1, 3)).tolist() == [[1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize(
+    ("text", "features", "message"),
+    [
+        ('y,a\n1,"1,234"\n', None, "line 2, column 'a': '1,234' is ambiguous"),
+        ("y;a\n1;1,234\n2;999\n", None, "'1,234' is ambiguous"),
+        ("y;a\n1,5;1.234\n", None, "ambiguous|decimal comma"),
+        ("y,a\n1,1,234\n", None, "line 2: found 3 cells, but the header has 2"),
+        ("y,a,b\n1,2,3\n4,5", None, "line 3: found 2 cells"),
+        ("y,a,site\n1,2,north\n", None, r"'site'.*data.features = \[...\]"),
+        ("y,a,a\n1,2,3\n", None, "columns 2 and 3 are both named 'a'"),
+        (",y,a\n0,1,2\n", None, "column 1 has no name.*data.features"),
+        ("y,a\n1,2\n\n3,\n", None, "line 4, column 'a': the cell is empty"),
+        ("y,a\n1,2\n#DIV/0!,3\n", None, "line 3, column 'y'"),
+        ("y,a\n1,1_0\n", None, "'1_0' is not"),
+        ("y,a\n1,2+3i\n", None, "complex"),
+        ("id,y,a\np,1,2\nTotal,1,2\n", ["a"], "line 3: 'Total'"),
+        ('y,a\n1,"2\n', None, "never closed"),
+        ("y,flow\n1,2\n", ["flwo"], "Did you mean 'flow'"),
+        ("y,a\n1,2\n", ["y"], "is the target"),
+        ("1,2\n3,4\n", None, "no header"),
+        ("y,a\n", None, "no rows"),
+        (b"y,\xb5m\n1,2\n", None, "not UTF-8"),
+    ],
+)
+def test_table_messages(text, features, message):
+    with pytest.raises(InputError, match=f"t.csv.*({message})"):
+        read_table(write(text), "y", features)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1,2x\n3,4\n", "line 1, column 2: '2x'"),
+        ("b\n#DIV/0!\n3\n", "line 2, column 'b'"),
+        ("title\n\n1 2\n3 nan\n", "line 4, column 2"),
+        ("0,1,2\n0.5,1.5,2.5\n", "column labels or data"),
+        (",a,b\n0,1,2\n", r"columns = \[1, 3\]"),
+        ("id,a\np,1\n", r"columns = \[first, end\]"),
+        ("1 1:0.5\n", "data.libsvm"),
+    ],
+)
+def test_text_array_messages(text, message):
+    with pytest.raises(InputError, match=message):
+        read_array(write(text))
+
+
+def test_missing_entries_keep_their_places():
+    matrix = read_array(write(",,\n,1,\n,,\n,NA,\n"), allow_missing=True)
+    assert_array_equal(matrix, [[NAN] * 3, [NAN, 1, NAN], [NAN] * 3, [NAN] * 3])
+    with pytest.raises(InputError, match="'oops'"):
+        read_array(write("1,\n2,oops\n"), allow_missing=True)
+
+
+def test_libsvm():
+    text = b"\xef\xbb\xbf# note\r\n+1 1:0.5 3:2 # note\r\n-1\r\n"
+    for file in (write(text, "a.txt"), write(bz2.compress(text), "a.bz2"), write("1 0:0.5 2:2\n-1", "zero")):
+        matrix, target, names = read_libsvm(file)
+        assert isinstance(matrix, sparse.csr_array)
+        assert (matrix.toarray().tolist(), target.tolist(), names) == (
+            [[0.5, 0, 2], [0, 0, 0]],
+            [1, -1],
+            None,
+        )
+    for line in ("1 2:1 1:1", "1 2:", "1 1:nan", "yes 1:1", "1,2,3"):
+        with pytest.raises(InputError, match=f"a.txt, line 3: .*{line}"):
+            read_libsvm(write(f"1 1:1\n\n{line}\n1 1:1\n", "a.txt"))
+
+
+def test_importing_loads_no_reader_library():
+    code = "import sys, dprox_cli.data.files; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert not {"scipy", "h5py", "PIL", "sklearn", "numba"} & set(loaded.split())
+
+
+@pytest.mark.parametrize(
+    ("file", "name", "shape", "kind"),
+    [
+        ("zip.test", None, (2000, 257), float),
+        ("conversion_matrices.npz", "modes_in", (55, 1225), complex),
+        ("Maragal_1.mat", "Problem.A", (32, 14), float),
+        ("Maragal_1.mat", "Problem.b", (32, 1), float),
+        ("w156.mtx", None, (156, 156), complex),
+    ],
+)
+def test_public_arrays(file, name, shape, kind):
+    array = read_array(public_file(file), name)
+    assert (array.shape, array.dtype) == (shape, kind)
+
+
+def test_public_tables():
+    matrix, target, names = read_table(public_file("stackloss.csv"), "stackloss")
+    assert (matrix[0].tolist(), target[0], names) == ([80, 27, 89], 42, ["AIRFLOW", "WATERTEMP", "ACIDCONC"])
+    assert read_libsvm(public_file("heart_scale")).matrix.shape == (270, 13)
+    web = read_libsvm(public_file("w7a.txt")).matrix
+    assert (web.shape, np.sum(np.diff(web.indptr) == 0)) == ((25057, 300), 2157)
