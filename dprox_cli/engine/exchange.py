@@ -1,0 +1,90 @@
+"""The compiled halves of a real master and worker. Python moves their messages."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .jit import Floats, Integers
+from .problems import Problem
+from .simulate import SKIPPED, Indices, Log, observe
+from .state import ALONG, HEADER, NORM2, ROW, VALUE, Method, State, write_reply
+from .update import add_subgradient, update
+from .vectors import assign, clear, dot
+
+ANSWERED, ABANDONED, FAILED = range(3)
+VOID = -1  # the source of a reply that is no longer wanted
+
+
+class Message(NamedTuple):
+    """Views of one buffer."""
+
+    whole: Floats
+    envelope: Floats  # the worker's number, and its outcome
+    headers: Floats  # of each sample's reply
+    # Each sample's reply with its gradient in full; for a subgradient method only their mean, as one with c = 1.
+    replies: Floats
+
+
+def new_message(size: int, batch: int, prox_linear: bool) -> Message:
+    count, first = batch if prox_linear else 1, 2 + batch * HEADER
+    whole = np.zeros(first + count * (HEADER + size))
+    return Message(whole, whole[:2], whole[2:first].reshape(batch, HEADER), whole[first:].reshape(count, -1))
+
+
+def answer(
+    problem: Problem,
+    method: Method,
+    z: Floats,
+    reply: Floats,
+    message: Message,
+    first_row: int,
+    rows: Indices,
+    k: int,
+) -> None:
+    """Fill the message for the batch rows[k] at z. The master numbers this worker's rows from `first_row`."""
+    batch = rows.shape[1]
+    for j in range(batch):
+        write_reply(problem, rows[k, j], z, reply)
+        problem.prefetch(rows[k, j + 1] if j + 1 < batch else rows[min(k + 1, len(rows) - 1), 0])
+        assign(message.headers[j], reply)
+        message.headers[j, ROW] += first_row
+        sent = message.replies[j if method.prox_linear else 0]
+        if method.prox_linear or j == 0:
+            clear(sent[HEADER:])
+        if method.prox_linear:
+            assign(sent[:HEADER], reply)
+            problem.move(rows[k, j], reply[HEADER:], 1.0, sent[HEADER:])
+        else:
+            add_subgradient(problem, method.loss, reply, 1 / batch, sent[HEADER:])
+    if not method.prox_linear:
+        sent = message.replies[0]
+        sent[VALUE], sent[ALONG], sent[NORM2] = 1.0, 0.0, dot(sent[HEADER:], sent[HEADER:])
+
+
+class Desk(NamedTuple):
+    """The master's books."""
+
+    counters: Integers  # iterations in all, and in this stretch
+    sources: Integers  # the iteration whose iterate each worker has
+    patience: float  # older replies come from workers that were told to restart
+    delays: Integers  # of this stretch's iterations ...
+    workers: Indices  # ... and who replied
+
+
+def receive(
+    problem: Problem, method: Method, state: State, log: Log, desk: Desk, message: Message, lengths: Floats
+) -> int:
+    """Apply a message if it counts. Returns its worker, who is to be sent x, or -1 if that one failed."""
+    if message.envelope[1] == FAILED:
+        return -1
+    worker, count = int(message.envelope[0]), desk.counters[1]
+    delay = desk.counters[0] - desk.sources[worker]
+    if message.envelope[1] == ANSWERED and desk.sources[worker] != VOID and delay <= desk.patience:
+        observe(log, message.headers, count)
+        if not update(problem, method, state, message.replies, delay, lengths[count]):
+            log.counters[SKIPPED] += 1
+        desk.delays[count], desk.workers[count] = delay, worker
+        desk.counters[0] += 1
+        desk.counters[1] += 1
+    desk.sources[worker] = desk.counters[0]
+    return worker

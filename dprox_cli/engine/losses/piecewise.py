@@ -1,0 +1,33 @@
+from typing import NamedTuple
+
+from ..jit import component
+
+
+@component
+class Piecewise(NamedTuple):
+    """h(t) = max over lo <= s <= hi of s t - mu s^2 / 2.
+
+    With mu = 0: the absolute, hinge and quantile losses. With mu = 1: Huber, and squared.
+    """
+
+    lo: float
+    hi: float
+    mu: float
+
+    def value(self, t: float) -> float:
+        s = self.slope(t)
+        return s * t - self.conjugate(s)
+
+    def slope(self, t: float) -> float:
+        if self.mu > 0:
+            return min(max(t / self.mu, self.lo), self.hi)
+        return self.hi * (t > 0) + self.lo * (t < 0) + 0 * t  # the last term passes NaN on
+
+    def implicit_slope(self, r: float, q: float) -> float:
+        return Piecewise(self.lo, self.hi, self.mu + q).slope(r)
+
+    def conjugate(self, s: float) -> float:
+        return self.mu * s * s / 2
+
+    def quadratic_conjugate(self) -> tuple[float, float, float]:
+        return self.lo, self.hi, self.mu

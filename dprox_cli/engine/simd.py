@@ -1,0 +1,122 @@
+"""The two loops that take nearly all the time, dot and axpy, as explicit vector code.
+
+A step waits mostly for its row to arrive from memory. Prefetching the next row inside axpy hides that
+wait, and the automatic vectorizer gives up on a loop that prefetches.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+LANES, UNROLL = 8, 4
+DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
+INDEX = cgutils.intp_t
+FAST = ("contract", "reassoc")
+
+
+class _Vectors:
+    """Emits loads and stores of LANES entries. Without a mask, all lanes are inside the array."""
+
+    def __init__(self, context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        self.builder = builder
+        pairs = zip(signature.args[-2:], arguments[-2:], strict=True)
+        self.a, self.x = (context.make_array(kind)(context, builder, value) for kind, value in pairs)
+
+    def intrinsic(self, name: str, result: Any, *arguments: Any, **options: Any) -> Any:
+        kind = ir.FunctionType(result, [argument.type for argument in arguments])
+        return self.builder.call(cgutils.get_or_insert_function(self.builder.module, kind, name), arguments, **options)
+
+    def broadcast(self, value: Any) -> Any:
+        empty = ir.VectorType(value.type, LANES)(ir.Undefined)
+        first = self.builder.insert_element(empty, value, cgutils.int32_t(0))
+        return self.builder.shuffle_vector(first, empty, ir.VectorType(cgutils.int32_t, LANES)(None))
+
+    def address(self, array: Any, index: Any) -> Any:
+        kind = ir.VectorType(array.data.type.pointee, LANES)
+        return self.builder.bitcast(self.builder.gep(array.data, [index]), kind.as_pointer())
+
+    def load(self, array: Any, index: Any, mask: Any) -> Any:
+        address = self.address(array, index)
+        kind = address.type.pointee
+        if mask is None:
+            values = self.builder.load(address, align=4)
+        else:
+            name = f"llvm.masked.load.v{LANES}{kind.element.intrinsic_name}.p0"
+            values = self.intrinsic(name, kind, address, cgutils.int32_t(4), mask, kind(None))
+        return values if kind == DOUBLES else self.builder.fpext(values, DOUBLES)
+
+    def store(self, values: Any, index: Any, mask: Any) -> None:
+        address = self.address(self.x, index)
+        if mask is None:
+            self.builder.store(values, address, align=8)
+        else:
+            name = f"llvm.masked.store.v{LANES}f64.p0"
+            self.intrinsic(name, ir.VoidType(), values, address, cgutils.int32_t(8), mask)
+
+    def multiply_add(self, a: Any, b: Any, c: Any) -> Any:
+        return self.intrinsic(f"llvm.fmuladd.v{LANES}f64", DOUBLES, a, b, c)
+
+    def loop(self, body: Callable[[int, Any, Any], None]) -> None:
+        """Emit body(unrolled copy, index, mask) over all of x."""
+        builder, length, done = self.builder, self.x.nitems, INDEX(0)
+        for copies in (UNROLL, 1):
+            end = builder.and_(length, INDEX(-copies * LANES))
+            with cgutils.for_range_slice(builder, done, end, INDEX(copies * LANES)) as (index, _):
+                for copy in range(copies):
+                    body(copy, builder.add(index, INDEX(copy * LANES)), None)
+            done = end
+        lanes = ir.VectorType(INDEX, LANES)(list(range(LANES)))
+        with builder.if_then(builder.icmp_signed("<", done, length)):
+            body(1, done, builder.icmp_signed("<", lanes, self.broadcast(builder.sub(length, done))))
+
+
+def _contiguous(*arrays: Any) -> bool:
+    return all(array.layout == "C" and array.ndim == 1 for array in arrays) and arrays[-1].dtype == types.float64
+
+
+@intrinsic
+def dot(_: Any, a: Any, x: Any) -> Any:
+    """<a, x>, where a may be float32."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        v = _Vectors(context, builder, signature, arguments)
+        sums = [cgutils.alloca_once_value(builder, DOUBLES(None)) for _ in range(UNROLL)]
+
+        def body(copy: int, index: Any, mask: Any) -> None:
+            total = v.multiply_add(v.load(v.a, index, mask), v.load(v.x, index, mask), builder.load(sums[copy]))
+            builder.store(total, sums[copy])
+
+        v.loop(body)
+        total = builder.load(sums[0])
+        for partial in sums[1:]:
+            total = builder.fadd(total, builder.load(partial), flags=FAST)
+        zero = ir.DoubleType()(-0.0)
+        return v.intrinsic(f"llvm.vector.reduce.fadd.v{LANES}f64", zero.type, zero, total, fastmath=FAST)
+
+    return (types.float64(a, x), generate) if _contiguous(a, x) else None
+
+
+@intrinsic
+def axpy_prefetching(_: Any, factor: Any, upcoming: Any, a: Any, x: Any) -> Any:
+    """x += factor a, where a may be float32, while an array like a is brought into the cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        v = _Vectors(context, builder, signature, arguments)
+        factors, ahead = (
+            v.broadcast(arguments[0]),
+            context.make_array(upcoming)(context, builder, arguments[1]),
+        )
+
+        def body(_: int, index: Any, mask: Any) -> None:
+            address = builder.bitcast(v.address(ahead, index), cgutils.voidptr_t)
+            read, locality, is_data = map(cgutils.int32_t, (0, 3, 1))
+            v.intrinsic("llvm.prefetch.p0", ir.VoidType(), address, read, locality, is_data)
+            v.store(v.multiply_add(factors, v.load(v.a, index, mask), v.load(v.x, index, mask)), index, mask)
+
+        v.loop(body)
+
+    return (types.void(types.float64, upcoming, a, x), generate) if _contiguous(upcoming, a, x) else None

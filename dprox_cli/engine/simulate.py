@@ -1,0 +1,102 @@
+"""The simulator's loop.
+
+Delays are known ahead, so each reply is computed while its iterate is current and kept until it is due.
+That needs a few numbers for each reply in flight, and no old iterates.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .jit import Floats, Integers, inlined
+from .passes import total_loss
+from .problems import Problem
+from .state import NORM2, ROW, VALUE, Method, State, write_reply
+from .update import update
+from .vectors import assign
+
+Indices = NDArray[np.uint32]
+SKIPPED, RECORDED, OBSERVED, COUNTDOWN = range(4)
+
+
+class Plan(NamedTuple):
+    """A block of iterations. Before its k-th, requests order[first[k]:first[k + 1]] are answered."""
+
+    first: Indices
+    order: Indices
+    rows: Indices  # for each request, a batch of samples ...
+    slots: Indices  # ... where its replies wait ...
+    at_start: NDArray[np.bool_]  # ... and whether they are computed at the run's start instead of x
+    arrivals: Indices  # for each iteration, the slot that it uses ...
+    delays: Integers  # ... and how old that is
+
+
+class Log(NamedTuple):
+    """What a loop writes down."""
+
+    counters: Integers
+    observed: Floats  # c and <g, g> of the latest replies, for the automatic step rule
+    rows: Indices  # the samples of each iteration, if the schedule is recorded
+    every: int
+    samples: int
+    target: float  # an objective at which to return early
+    objectives: Floats
+    skips: Integers
+    iterates: Floats
+
+
+@inlined
+def observe(log: Log, replies: Floats, iteration: int) -> None:
+    if len(log.rows) > 0:
+        for j in range(len(replies)):
+            log.rows[iteration, j] = replies[j, ROW]
+    if len(log.observed) > 0:
+        for j in range(len(replies)):
+            cursor = log.counters[OBSERVED]
+            log.observed[cursor, 0], log.observed[cursor, 1] = replies[j, VALUE], replies[j, NORM2]
+            log.counters[OBSERVED] = cursor + 1 if cursor + 1 < len(log.observed) else 0
+
+
+def simulate(
+    problem: Problem,
+    method: Method,
+    state: State,
+    start: Floats,
+    in_flight: Floats,
+    log: Log,
+    plan: Plan,
+    begin: int,
+    lengths: Floats,
+) -> int:
+    """Take the plan's iterations from `begin`, one for each step length. Returns how many were taken."""
+    batch, ahead = plan.rows.shape[1], 0
+    for count in range(len(lengths)):
+        k = begin + count
+        for position in range(plan.first[k], plan.first[k + 1]):
+            request = plan.order[position]
+            z = start if plan.at_start[request] else state.x
+            for j in range(batch):
+                write_reply(problem, plan.rows[request, j], z, in_flight[plan.slots[request], j])
+        ahead = max(ahead + 1, int(plan.first[k + 1]))
+        problem.prefetch(plan.rows[plan.order[min(ahead, len(plan.order) - 1)], 0])
+        replies = in_flight[plan.arrivals[k]]
+        observe(log, replies, count)
+        if not update(problem, method, state, replies, plan.delays[k], lengths[count]):
+            log.counters[SKIPPED] += 1
+        log.counters[COUNTDOWN] -= 1
+        if log.counters[COUNTDOWN] == 0 and _record(problem, method, state, log):
+            return count + 1
+    return len(lengths)
+
+
+@inlined
+def _record(problem: Problem, method: Method, state: State, log: Log) -> bool:
+    """Add a history row. True if the caller should look at the rows now."""
+    row = log.counters[RECORDED]
+    losses = total_loss(problem, method.loss, state.x, log.samples, state.trial)
+    objective = losses / log.samples + method.regularizer.value(state.x)
+    log.objectives[row], log.skips[row] = objective, log.counters[SKIPPED]
+    assign(log.iterates[row], state.x)
+    log.counters[RECORDED], log.counters[COUNTDOWN] = row + 1, log.every
+    return row + 1 == len(log.objectives) or not log.target < objective < np.inf

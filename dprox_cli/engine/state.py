@@ -1,0 +1,62 @@
+"""What the update reads (Method, replies) and what it writes (State)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .jit import Floats, inlined
+from .kernel import Kernel
+from .losses import Loss
+from .problems import Problem
+from .regularizers import Regularizer
+
+# A reply is one row of numbers: this header, then the gradient's coefficients.
+ROW, VALUE, ALONG, NORM2, HEADER = range(5)
+
+
+class Method(NamedTuple):
+    loss: Loss
+    regularizer: Regularizer
+    kernel: Kernel
+    prox_linear: bool
+    momentum: float
+    threshold: float  # the safeguard acts on longer delays ...
+    scales: bool  # ... by shortening the step, or else by skipping it
+
+
+class State(NamedTuple):
+    x: Floats
+    previous: Floats
+    # norm(x)^2, kept up to date in O(1). After a subgradient step it is only an upper bound.
+    norm2: Floats
+    gradient: Floats  # scratch
+    trial: Floats  # scratch
+    duals: Floats  # scratch, a column for each sample of a batch; row 0 holds the slopes
+
+
+class Step(NamedTuple):
+    """One subproblem's constants. While it is solved, x holds w = (grad d(y) - sum_j s_j g_j / (gamma B)) / phi."""
+
+    phi: float  # phi(norm(y))
+    length: float  # 1 / (gamma phi)
+    share: float  # length / B
+
+
+def new_state(start: Floats, batch: int) -> State:
+    x, previous, gradient, trial = (aligned(start) for _ in range(4))
+    return State(x, previous, np.array([start @ start]), gradient, trial, np.zeros((3, batch)))
+
+
+def aligned(vector: Floats) -> Floats:
+    """A copy that begins on a cache line, where wide stores are up to twice as fast."""
+    room = np.empty(len(vector) + 8)
+    first = -room.ctypes.data % 64 // 8
+    copy = room[first : first + len(vector)]
+    copy[:] = vector
+    return copy
+
+
+@inlined
+def write_reply(problem: Problem, i: int, z: Floats, reply: Floats) -> None:
+    reply[ROW] = i
+    reply[VALUE], reply[ALONG], reply[NORM2] = problem.linearize(i, z, reply[HEADER:])

@@ -1,0 +1,64 @@
+"""The one update behind DSGD, DSPL, DSEGD and DSEPL, on every executor."""
+
+import math
+
+from .jit import Floats, inlined
+from .losses import Loss
+from .mirror import needs_mirror, settle
+from .problems import Problem
+from .prox_linear import line_of, relax, solve_batch
+from .state import HEADER, NORM2, ROW, VALUE, Method, State, Step
+from .vectors import assign
+
+
+@inlined
+def update(problem: Problem, method: Method, state: State, replies: Floats, delay: int, length: float) -> bool:
+    """x = argmin model(x) + omega(x) + V(x, y) / length, from one batch of replies. False if skipped."""
+    if delay > method.threshold:
+        if not method.scales:
+            if method.momentum > 0:
+                assign(state.previous, state.x)
+            return False
+        length *= method.threshold / delay
+    if method.momentum > 0:
+        _extrapolate(state, method.momentum)
+    step = step_at(method, state.norm2[0], length, len(replies))
+    if not method.prox_linear:
+        reach = 0.0
+        for j in range(len(replies)):
+            reach += add_subgradient(problem, method.loss, replies[j], -step.share, state.x)
+        state.norm2[0] = (math.sqrt(state.norm2[0]) + reach) ** 2
+    elif len(replies) == 1:
+        line = line_of(problem, state.x, replies[0], 0.0, delay == 0 and method.momentum == 0)
+        relax(problem, method, state, step, replies[0], line)
+    else:
+        solve_batch(problem, method, state, step, replies)
+    if needs_mirror(method, state.norm2[0]):
+        settle(method, state, step)
+    return True
+
+
+@inlined
+def step_at(method: Method, centre_norm2: float, length: float, batch: int) -> Step:
+    kernel = method.kernel
+    phi = kernel.phi_at(math.sqrt(centre_norm2)) if kernel.is_curved() else kernel.phi_coefficients[0]
+    return Step(phi, length / phi, length / (phi * batch))
+
+
+@inlined
+def add_subgradient(problem: Problem, loss: Loss, reply: Floats, factor: float, x: Floats) -> float:
+    """x += factor s g. Returns the length of that move."""
+    factor *= loss.slope(reply[VALUE])
+    if factor != 0:
+        problem.move(int(reply[ROW]), reply[HEADER:], factor, x)
+    return abs(factor) * math.sqrt(reply[NORM2])
+
+
+@inlined
+def _extrapolate(state: State, momentum: float) -> None:
+    x, previous, norm2 = state.x, state.previous, 0.0
+    for j in range(len(x)):
+        centre = x[j] + momentum * (x[j] - previous[j])
+        previous[j], x[j] = x[j], centre
+        norm2 += centre * centre
+    state.norm2[0] = norm2
