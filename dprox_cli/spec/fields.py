@@ -1,0 +1,90 @@
+"""The building blocks of the schema."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal, NoReturn, get_args, get_origin
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
+from pydantic_core import PydanticCustomError
+
+MAX_COUNT = 10**15
+
+
+class Typed(str):
+    """Text from the command line: as a path, it is relative to the current folder and not to the spec."""
+
+
+def word(value: Any) -> Any:
+    """Names such as "DSPL" or "Phase_Retrieval" as the schema spells them."""
+    return value.strip().lower().replace("_", "-").replace(" ", "-") if isinstance(value, str) else value
+
+
+def listed(value: Any) -> Any:
+    return value if isinstance(value, list) else [value]
+
+
+def _whole(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _absolute(value: Any, info: ValidationInfo) -> Any:
+    if not isinstance(value, str):
+        return value
+    if not value.strip() or "\0" in value:
+        raise ValueError("must name a file")
+    return absolute_path(value, info.context["folder"] if info.context else Path())
+
+
+def absolute_path(text: str, folder: Path) -> str:
+    expanded = os.path.expanduser(text)  # noqa: PTH111 (Path's version raises on "~nobody")
+    return str(((Path() if isinstance(text, Typed) else folder) / expanded).absolute())
+
+
+Positive = Annotated[int, Field(ge=1, le=MAX_COUNT), BeforeValidator(_whole)]
+Index = Annotated[int, Field(ge=0, le=MAX_COUNT), BeforeValidator(_whole)]
+Seed = Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(_whole)]
+FilePath = Annotated[str, BeforeValidator(_absolute)]
+
+
+def key(default: Any, description: str, **constraints: Any) -> Any:
+    """A spec key. `...` as the default makes it required."""
+    return Field(default, description=description, **constraints)
+
+
+def refuse(name: str, problem: str) -> NoReturn:
+    """Reject a table's key for a reason that involves its other keys."""
+    raise PydanticCustomError("conflict", "{problem}", {"key": name, "problem": problem})
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell_names(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        return {name: word(value) if choices(cls, name) else value for name, value in table.items()}
+
+
+def choices(table: type[Table], name: str) -> tuple[str, ...]:
+    """The names that a key can take; none if it takes other values."""
+    field = table.model_fields.get(name)
+    annotation = field.annotation if field else None
+    literals = [part for part in (annotation, *get_args(annotation)) if get_origin(part) is Literal]
+    return get_args(literals[0]) if literals else ()
+
+
+class ArrayRef(Table):
+    """An array in a file. A plain path stands for { file = path }."""
+
+    file: FilePath = key(..., "The file.")
+    name: str | None = key(None, "Which array, in a file that holds several, such as Problem.A.")
+    transpose: bool = key(False, "Swap rows and columns first.")
+    row: Index | None = key(None, "Take only this row, counted from 0.")
+    columns: list[Index] | None = key(None, "Take columns [first, end).", min_length=2, max_length=2)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, value: Any) -> Any:
+        return {"file": value} if isinstance(value, str) else value

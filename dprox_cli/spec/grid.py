@@ -1,0 +1,86 @@
+"""A sweep's cells: the product of its axes."""
+
+import math
+from itertools import product
+from typing import Any, NamedTuple, Self
+
+from pydantic import model_validator
+
+from ..errors import InputError
+from ..trace.result import describe
+from .fields import Positive, Table, key, refuse
+from .loading import Document, flattened
+from .schema import Spec
+from .validation import checked
+
+MAX_CELLS = 10**6
+
+
+class Range(Table):
+    """Evenly spaced values for an axis of a sweep."""
+
+    first: float = key(..., "The first value.", alias="from")
+    to: float = key(..., "The last value.")
+    count: Positive | None = key(None, "How many; if left out, every whole number between.", le=MAX_CELLS)
+    log: bool = key(False, "Space them by equal factors.")
+
+    @model_validator(mode="after")
+    def _can_be_spaced(self) -> Self:
+        if self.log and min(self.first, self.to) <= 0:
+            refuse("from", "and to must be above 0 in a log range")
+        whole = self.first.is_integer() and self.to.is_integer() and 0 <= self.to - self.first < MAX_CELLS
+        if self.count is None and (self.log or not whole):
+            refuse("count", f"is required, unless the range runs up over at most {MAX_CELLS:,} whole numbers")
+        return self
+
+    def values(self) -> list[float]:
+        count = self.count or int(self.to - self.first) + 1
+        shares = [k / max(count - 1, 1) for k in range(count)]
+        if self.log:
+            values = [self.first ** (1 - share) * self.to**share for share in shares]
+        else:
+            values = [self.first * (1 - share) + self.to * share for share in shares]
+        # Rounded, so that 0.1 is the same cell in every range that passes through it.
+        size = 0 if self.log else max(abs(self.first), abs(self.to))
+        values = [float(f"{value:.12g}") if abs(value) > 1e-14 * size else 0.0 for value in values]
+        return [int(value) for value in values] if all(v.is_integer() for v in values) else values
+
+
+class Cell(NamedTuple):
+    parameters: dict[str, Any]
+    spec: Spec
+
+
+def cells(document: Document) -> list[Cell]:
+    """Every cell, validated. The last axis varies fastest."""
+    if not document.sweep:
+        raise InputError(f"{document.origin}: there is no [sweep] table. For a single run, use `dprox run`.")
+    try:
+        axes = [_axis(name, values) for name, values in document.sweep.items()]
+    except InputError as error:
+        raise InputError(f"{document.origin}: {error}") from None
+    if (count := math.prod(map(len, axes))) > MAX_CELLS:
+        raise InputError(f"{document.origin}: the sweep has {count:,} cells; the limit is {MAX_CELLS:,}.")
+    return [_cell(document, settings) for settings in product(*axes)]
+
+
+def _axis(name: str, values: Any) -> list[dict[str, Any]]:
+    if isinstance(values, dict):
+        values = checked(Range, values, f"sweep.{name}").values()
+    if not isinstance(values, list) or not values:
+        raise InputError(f"sweep.{name} must be a list of values, or a range {{ from = ..., to = ..., count = ... }}.")
+    if name == "cases" and not all(isinstance(case, dict) for case in values):
+        raise InputError("sweep.cases must be tables, each headed [[sweep.cases]].")
+    settings = [flattened(value if name == "cases" else {name: value}) for value in values]
+    return list({repr(setting): setting for setting in settings}.values())
+
+
+def _cell(document: Document, settings: tuple[dict[str, Any], ...]) -> Cell:
+    parameters = {name: value for setting in settings for name, value in setting.items()}
+    if len(parameters) < sum(map(len, settings)):
+        twice = next(name for name in parameters if sum(name in setting for setting in settings) > 1)
+        raise InputError(f"{document.origin}: the sweep sets {twice} twice, as an axis and in a case.")
+    try:
+        return Cell(parameters, document.spec(parameters))
+    except InputError as error:
+        raise InputError(f"{error} (In the cell {describe(parameters)}.)") from None

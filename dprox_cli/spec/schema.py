@@ -1,0 +1,125 @@
+"""A whole spec, and the registry of its sections."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, get_args
+
+import tomli_w
+
+from . import inputs, methods
+from .fields import ArrayRef, Seed, Table, choices, key, word
+
+
+@dataclass(frozen=True)
+class Section:
+    """A table of the spec. If it has a `tag` key, that chooses among the alternatives in `tables`."""
+
+    tables: Any
+    tag: str | None = "kind"
+    required: bool = False
+
+    @cached_property
+    def variants(self) -> dict[str | None, type[Table]]:
+        """By the tag's value. The first is the default."""
+        tables = get_args(self.tables) or (self.tables,)
+        return {next(iter(choices(table, self.tag or "")), None): table for table in tables}
+
+    def chosen(self, table: dict[str, Any]) -> Any:
+        return word(table[self.tag]) if self.tag in table else next(iter(self.variants))
+
+
+SECTIONS = {
+    "problem": Section(inputs.Problem, required=True),
+    "data": Section(inputs.Data, "generate", required=True),
+    "start": Section(inputs.Start),
+    "algorithm": Section(methods.Algorithm, None),
+    "step": Section(methods.Step, "rule"),
+    "kernel": Section(methods.Kernel),
+    "regularizer": Section(inputs.Regularizer),
+    "delay": Section(methods.Delay),
+    "safeguard": Section(methods.Safeguard),
+    "stop": Section(methods.Stop, None),
+    "record": Section(methods.Record, None),
+}
+
+
+class TopLevel(Table):
+    """Keys that stand before the first table."""
+
+    seed: Seed = key(1, "Seeds separate streams for the data, the start, the samples and the delays.")
+
+
+@dataclass(frozen=True)
+class Spec:
+    seed: int
+    problem: inputs.Problem
+    data: inputs.Data
+    start: inputs.Start
+    algorithm: methods.Algorithm
+    step: methods.Step
+    kernel: methods.Kernel
+    regularizer: inputs.Regularizer
+    delay: methods.Delay
+    safeguard: methods.Safeguard
+    stop: methods.Stop
+    record: methods.Record
+    origin: str = field(default="spec", compare=False)  # for messages
+
+    @property
+    def batch(self) -> int:
+        """Samples in one update."""
+        if isinstance(self.delay, methods.Workers) and self.delay.synchronous:
+            return self.algorithm.batch * self.delay.count
+        return self.algorithm.batch
+
+    @property
+    def is_auto(self) -> bool:
+        return isinstance(self.step, methods.AutoStep)
+
+    def as_dict(self) -> dict[str, Any]:
+        """Every setting, defaults included, with absolute paths."""
+        return {"seed": self.seed} | {name: getattr(self, name).model_dump(exclude_none=True) for name in SECTIONS}
+
+    def as_toml(self) -> str:
+        return tomli_w.dumps(self.as_dict())
+
+    def files(self) -> dict[str, str]:
+        """The input files, by the key that names each."""
+        found = {key: ref.file for name in SECTIONS for key, ref in _references(name, getattr(self, name))}
+        if isinstance(self.problem, inputs.Custom):
+            found["problem.file"] = self.problem.file
+        if isinstance(self.data, inputs.Files):
+            found |= {f"data.{name}": path for name in ("table", "libsvm") if (path := getattr(self.data, name))}
+        return found
+
+
+def _references(name: str, value: Any) -> Iterator[tuple[str, ArrayRef]]:
+    if isinstance(value, ArrayRef):
+        yield name, value
+    elif isinstance(value, Table | dict):
+        for part, inner in (value if isinstance(value, dict) else vars(value)).items():
+            yield from _references(f"{name}.{part}", inner)
+
+
+def completions(incomplete: str) -> list[str]:
+    """For --set: keys, and after the equals sign the names that the key can take."""
+    key, equals, _ = incomplete.partition("=")
+    name, _, field = key.partition(".")
+    if equals:
+        tables = SECTIONS[name].variants.values() if name in SECTIONS else ()
+        options = list({f"{key}={choice}": None for table in tables for choice in choices(table, field)})
+    else:
+        options = [f"{key}=" for key in dotted_keys()]
+    return [option for option in options if option.startswith(incomplete)]
+
+
+def dotted_keys() -> list[str]:
+    """Every key that --set or a sweep can name."""
+    keys = (
+        f"{name}.{key}"
+        for name, section in SECTIONS.items()
+        for table in section.variants.values()
+        for key in table.model_fields
+    )
+    return [*TopLevel.model_fields, *dict.fromkeys(keys)]
