@@ -1,0 +1,1 @@
+"""Measurements: generated, or read from the user's files."""

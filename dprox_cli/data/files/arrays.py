@@ -34,10 +34,12 @@ def read_array(
     row: int | None = None,
     columns: tuple[int, int] | None = None,
     allow_missing: bool = False,
+    check_rows: slice = slice(None),
 ) -> np.ndarray | csr_array:
     """A C-ordered or canonical CSR array of finite floats, selected in the order of the arguments.
 
     `row` counts from 0 and gives a dense vector; `columns` is half-open. `allow_missing` lets NaN through.
+    Of a memory-mapped file, only `check_rows` are read and checked.
     """
     kind, reader = next((READERS[s] for s in READERS if file.name.lower().endswith(s)), ("text", None))
     label = str(file) if name is None else f"{file} ('{name}')"
@@ -49,9 +51,11 @@ def read_array(
         flat = array.ndim == 1
         array = _select(label, array.T if transpose else array, row, columns)
         array = _contiguous(file, array) if isinstance(array, np.ndarray) else _canonical(file, array)
-        if bad := first_bad(array, allow_missing):
+        mapped = check_rows if isinstance(array, np.memmap) else slice(None)
+        if bad := first_bad(array[mapped] if mapped.stop else array, allow_missing):
             # Point at the entry where it is in the file, not in the selection.
             i, j, value = bad
+            i += mapped.start or 0
             first = columns[0] if columns else 0
             i, j = (i, j + first) if array.ndim == 2 else (row or 0, i + first)
             i, j = (j, i) if transpose or flat else (i, j)

@@ -20,7 +20,5 @@ def read(file: Path, name: str | None) -> Stored:
     allowed = b"0123456789+- \t\r\n" + (b"" if "integer" in field else b".eEinfatyINFATY")
     if stray := content[body:].translate(None, allowed)[:1]:
         line = content.count(b"\n", 0, content.index(stray, body)) + 1
-        raise InputError(
-            f"{file}, line {line}: {repr(stray)[1:]} does not belong in a matrix of type {field}."
-        )
+        raise InputError(f"{file}, line {line}: {repr(stray)[1:]} does not belong in a matrix of type {field}.")
     return Stored(mmread(BytesIO(content), spmatrix=False))

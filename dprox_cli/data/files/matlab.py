@@ -69,8 +69,7 @@ def _read_v73(file: Path, name: str | None) -> Any:
             return hdf5.load(file, node).T  # MATLAB stores columns first
         # A matrix of zeros has neither values nor row indices.
         data, rows, starts = (
-            hdf5.load(file, node[part]).ravel() if part in node else np.empty(0, int)
-            for part in ("data", "ir", "jc")
+            hdf5.load(file, node[part]).ravel() if part in node else np.empty(0, int) for part in ("data", "ir", "jc")
         )
         return csc_array((data, rows, starts), shape=(int(node.attrs["MATLAB_sparse"]), len(starts) - 1))
 

@@ -14,9 +14,7 @@ def read_npy(file: Path, name: str | None) -> Stored:
     refuse_name(file, name)
     with file.open("rb") as stream:
         if _header(stream)[1].hasobject:
-            raise InputError(
-                f"{file} holds pickled objects, which are never loaded. Save an array of numbers."
-            )
+            raise InputError(f"{file} holds pickled objects, which are never loaded. Save an array of numbers.")
     return Stored(npy.open_memmap(file, mode="r"))
 
 

@@ -65,12 +65,8 @@ class Sheet:
         if comma and self.delimiter != ",":
             rows = [row.replace(",", ".") for row in rows]
         with suppress(ValueError):
-            return np.loadtxt(
-                rows, delimiter=self.delimiter, usecols=columns, comments=None, quotechar='"', ndmin=2
-            )
-        return np.array(
-            [np.array([cells.parse(r[j], comma) for j in columns]) for r in map(self.split, rows)]
-        )
+            return np.loadtxt(rows, delimiter=self.delimiter, usecols=columns, comments=None, quotechar='"', ndmin=2)
+        return np.array([np.array([cells.parse(r[j], comma) for j in columns]) for r in map(self.split, rows)])
 
     def explain(self, row: int, column: int) -> str:
         """The message for a cell that gave no finite number."""
@@ -140,9 +136,7 @@ class Sheet:
         """Rows that would parse, yet are probably not samples."""
         label = next(filter(SUMMARY.fullmatch, self.cells(self.rows[-1])), None)
         if label and not any(label in row for row in self.rows[:-1]):
-            raise InputError(
-                f"{self.file}, line {self.line_numbers[-1]}: '{label}' marks a summary row. Remove it."
-            )
+            raise InputError(f"{self.file}, line {self.line_numbers[-1]}: '{label}' marks a summary row. Remove it.")
         top = self.cells(self.rows[0])
         top = top[1:] if top[0] == "" else top
         counting = len(top) > 2 and top == [str(j) for j in range(len(top))]

@@ -72,9 +72,7 @@ def _find(sheet: Sheet, name: str) -> int:
     found = [j for j in sheet.columns if sheet.header[j] == name]
     found = found or [j for j in sheet.columns if fold(sheet.header[j]) == fold(name)]
     if not found:
-        raise InputError(
-            f"{sheet.file} has no column '{name}'. {suggestion(name, filter(None, sheet.header))}"
-        )
+        raise InputError(f"{sheet.file} has no column '{name}'. {suggestion(name, filter(None, sheet.header))}")
     if len(found) > 1:
         raise InputError(
             f"{sheet.file}: columns {found[0] + 1} and {found[1] + 1} are both named '{name}'. Rename one."

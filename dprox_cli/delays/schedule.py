@@ -1,0 +1,85 @@
+"""What the simulator asks of a delay model."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..engine.cache import call
+from ..engine.jit import Floats, Integers
+from ..engine.planning import order_requests
+from ..engine.simulate import Indices, Plan
+from ..streams import Uniforms
+from ..trace.result import Arrays
+from .sampling import Sampler
+
+
+class Setting(NamedTuple):
+    sampler: Sampler
+    uniforms: Uniforms
+    batch: int
+    epoch: int  # in iterations
+    needed: int  # iterations that the run is sure to ask for, unless it meets a target
+    patience: float  # the delay beyond which workers restart
+
+
+class Block(NamedTuple):
+    plan: Plan
+    times: Floats | None = None  # on the virtual clock, after each iteration
+
+
+class Schedule(ABC):
+    """Plans iterations, counted from 0, in consecutive blocks. How they are cut must not change the plan."""
+
+    slots = 1  # replies in flight, at most
+    length: float = np.inf  # iterations that it can plan
+    workers = 0  # if the slots are workers
+
+    def __init__(self, options: Any, setting: Setting) -> None:
+        self.options, self.setting = options, setting
+        self.origin = 0
+
+    @abstractmethod
+    def block(self, first: int, count: int) -> Block:
+        """At least one and at most `count` iterations."""
+
+    def restart(self, at: int) -> None:
+        """Begin afresh at an iteration of the latest block: no later reply is older."""
+        self.origin = at
+
+    def save(self, at: int) -> Arrays:
+        """What `restore` needs to plan on from an iteration of the latest block."""
+        return {"origin": np.array(self.origin)}
+
+    def restore(self, saved: Arrays) -> None:
+        self.origin = int(saved["origin"])
+
+
+class DelaySequence(Schedule):
+    """Delays that can be read ahead. Any delay above `horizon` must go back to the start."""
+
+    horizon = 0
+
+    @abstractmethod
+    def delays(self, first: int, count: int) -> Integers:
+        """A new array. Delays that reach back before the start are shortened afterwards."""
+
+    def rows(self, first: int, count: int) -> Indices:
+        return self.setting.sampler.batches(first, count, self.setting.batch)
+
+    def look_ahead(self, horizon: int) -> None:
+        self.horizon, self.slots = horizon, 1 << horizon.bit_length()
+
+    def block(self, first: int, count: int) -> Block:
+        reach, age = count + self.horizon, first - self.origin
+        delays = self.delays(first, reach)
+        if age < (longest := int(delays.max())):
+            early = delays[: longest - age]
+            np.minimum(early, np.arange(age, age + len(early)), out=early)
+        slots = np.arange(first % self.slots, first % self.slots + reach, dtype=np.uint32)
+        slots &= self.slots - 1
+        order, sources = np.empty((2, reach), np.uint32)
+        firsts, at_start = np.zeros(count + 1, np.uint32), np.empty(reach, bool)
+        plan = Plan(firsts, order, self.rows(first, reach), slots, at_start, slots[:count], delays[:count])
+        call(order_requests, delays, self.horizon, plan, sources)
+        return Block(plan)
