@@ -1,0 +1,107 @@
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from mpi4py import MPI
+
+from ...data.dataset import Part
+from ...delays.sampling import Sampler
+from ...engine.cache import STOPWATCH, bind
+from ...engine.exchange import ABANDONED, ANSWERED, FAILED, answer, new_message
+from ...engine.state import HEADER, Method, aligned
+from ...errors import Failure
+from ...problems.custom import user_function
+from ...problems.shard import Shard
+from ...spec.schema import Spec
+from ...streams import Stream, Uniforms
+from .protocol import ASK, CANCEL, REPLY, STOP, WORK, wait_for_message
+
+SAMPLES_DRAWN = 4096
+
+
+class Worker:
+    """Holds a shard, and does what the master says until it says STOP."""
+
+    def __init__(self, comm: Any) -> None:
+        self.comm, self.number, self._status = comm, comm.rank - 1, MPI.Status()
+        self._z, self._sending = np.empty(0), MPI.Request()
+
+    def serve(self) -> None:
+        tag = None
+        while tag != STOP:
+            if tag != WORK:
+                wait_for_message(self.comm, 0, MPI.ANY_TAG)
+            tag = self._obey()
+            if tag == WORK:
+                tag = self._work()
+        self._sending.Wait()
+
+    def _obey(self) -> int:
+        self.comm.Recv(self._z, 0, MPI.ANY_TAG, self._status)
+        if self._status.tag == ASK:
+            action, arguments = self.comm.recv(source=0, tag=ASK)
+            paused = STOPWATCH.paused
+            try:
+                outcome = action(self, *arguments)
+            except Exception as error:
+                named = Failure(f"worker {self.number} failed: {type(error).__name__}: {error}")
+                outcome = error if isinstance(error, Failure) else named
+            self.comm.send((outcome, STOPWATCH.paused - paused), 0, ASK)
+        return self._status.tag
+
+    def _work(self) -> int:
+        """Reply to WORK until something else comes, and return that. This loop sets a worker's speed."""
+        arguments, envelope, sending, tag = self._arguments, self._message.envelope, self._sending, WORK
+        while tag == WORK:
+            if self._next_batch == len(self._rows):
+                self._draw_rows()
+            sending.Wait()
+            self._answer(*arguments, self._rows, self._next_batch)
+            self._next_batch += 1
+            if not self._is_plain:
+                envelope[1] = self._outcome()
+            sending.Start()
+            tag = self._obey()
+        return tag
+
+    def _outcome(self) -> int:
+        if self._function and self._function.has_failed:
+            return FAILED
+        # The added wait stands for computing, but the master's questions need not queue behind it.
+        deadline = perf_counter() + self._wait
+        while self._wait and wait_for_message(self.comm, 0, MPI.ANY_TAG, deadline):
+            if self._obey() == CANCEL:
+                return ABANDONED
+        return ANSWERED
+
+    def _draw_rows(self) -> None:
+        batch = len(self._message.headers)
+        self._rows, self._next_batch = (
+            self._sampler.batches(self._drawn, max(SAMPLES_DRAWN // batch, 1), batch),
+            0,
+        )
+        self._drawn += len(self._rows)
+
+    # The master asks for the methods below by passing them to `Remote.ask`.
+
+    def load(self, spec: Spec) -> None:
+        self.spec, self.shard = spec, Shard(spec, Part(self.number, self.comm.size - 1))
+
+    def consult(self, question: Any, arguments: tuple[Any, ...]) -> Any:
+        return question(self.shard, *arguments)
+
+    def get_ready(self, method: Method, iteration: int) -> None:
+        spec, shard = self.spec, self.shard
+        waits = getattr(spec.delay, "wait", [0.0])
+        self._wait, self._function = waits[self.number % len(waits)], user_function(shard.dataset)
+        self._is_plain = not (self._wait or self._function)
+        uniforms = Uniforms(spec.seed, Stream.SAMPLES, self.number, iteration)
+        self._sampler, self._drawn = Sampler(str(spec.algorithm.sampling), shard.count, uniforms), 0
+        self._z = aligned(np.zeros(shard.model.size))
+        self._message = new_message(shard.model.size, spec.batch, method.prox_linear)
+        self._message.envelope[0] = self.number
+        self._sending = self.comm.Send_init(self._message.whole, 0, REPLY)
+        self._draw_rows()
+        reply = np.empty(HEADER + shard.problem.width())
+        self._arguments = (shard.problem, method, self._z, reply, self._message, shard.rows.start)
+        self._answer = bind(answer, *self._arguments, self._rows, 0)

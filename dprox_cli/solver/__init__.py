@@ -1,0 +1,1 @@
+"""One run, from a spec and its rows to a result."""
