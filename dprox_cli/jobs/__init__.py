@@ -1,0 +1,1 @@
+"""Seeing runs and sweeps through: checkpoints, interrupts, pools and MPI launches."""

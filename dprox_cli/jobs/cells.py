@@ -1,0 +1,94 @@
+"""Computing a sweep's cells, in whichever process is handed them."""
+
+import os
+import threading
+from collections.abc import Callable
+from multiprocessing import parent_process
+from multiprocessing.process import BaseProcess
+from time import perf_counter
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import Failure
+from ..problems.shard import Shard
+from ..solver.budget import plan_budget
+from ..solver.local import simulated_run
+from ..spec.inputs import Files, Gaussian
+from ..spec.schema import Spec
+from ..trace.result import Result, Summary
+from . import interrupts
+from .single import Order
+
+BATCH_SECONDS = 0.25
+_loaded: dict[str, Shard] = {}
+_interrupted = threading.Event()
+
+
+class Task(NamedTuple):
+    key: str
+    order: Order
+
+
+def data_key(spec: Spec) -> str:
+    return repr((spec.problem, spec.data, None if isinstance(spec.data, Files) else spec.seed))
+
+
+def shard_for(spec: Spec) -> Shard:
+    """Cells come grouped by their data, so only the latest is kept. Forked workers share the parent's."""
+    if (key := data_key(spec)) not in _loaded:
+        _loaded.clear()
+        _loaded[key] = Shard(spec)
+    return _loaded[key]
+
+
+def rehearse(tasks: list[Task]) -> list[str]:
+    """Find faults in the data and budgets before any cell runs, and compile for the first. Returns notices."""
+    for task in reversed(tasks):
+        spec = task.order.spec
+        plan_budget(spec, spec.data.samples if isinstance(spec.data, Gaussian) else shard_for(spec).model.samples)
+    spec = tasks[0].order.spec
+    return [] if spec.delay.kind == "mpi" else simulated_run(spec, shard_for(spec)).experiment.notices
+
+
+def compute(tasks: list[Task]) -> list[Result]:
+    """Results for the first few tasks: fewer than all if time is up, one fails or a signal comes."""
+    results, deadline = [], perf_counter() + BATCH_SECONDS
+    for task in tasks:
+        if (result := outcome(task.order, _simulate)) is None:
+            break
+        results.append(result)
+        if result.summary.status == "failed" or perf_counter() > deadline:
+            break
+    return results
+
+
+def outcome(order: Order, solve: Callable[[Order], Result | None]) -> Result | None:
+    """Whatever goes wrong in a cell is that cell's result."""
+    try:
+        return solve(order)
+    except Exception as error:
+        message = str(error) if isinstance(error, Failure) else f"{type(error).__name__}: {error}"
+        summary = Summary("failed", problem=order.spec.problem.kind, method=order.spec.algorithm.name, message=message)
+        return Result(order.spec.as_toml(), summary, {}, order.inputs)
+
+
+def _simulate(order: Order) -> Result | None:
+    run = simulated_run(order.spec, shard_for(order.spec))
+    while run.status == "running":
+        if _interrupted.is_set():
+            return None
+        run.advance()
+    return run.result(order.inputs)
+
+
+def become_worker() -> None:
+    np.seterr(all="ignore")
+    interrupts.handle_with(lambda *_: _interrupted.set())
+    if parent := parent_process():
+        threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+
+
+def _exit_with(parent: BaseProcess) -> None:
+    parent.join()
+    os._exit(1)

@@ -1,0 +1,90 @@
+"""One run, wherever it executes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from time import perf_counter
+from typing import TYPE_CHECKING, Any, Protocol
+
+from ..errors import InputError
+from ..spec.identity import settings
+from ..spec.loading import parse
+from ..spec.schema import Spec
+from ..trace.result import Result, Summary
+from .pacing import Checkpoints
+
+if TYPE_CHECKING:
+    from ..solver.run import Run
+
+PROGRESS_SECONDS = 0.1
+
+
+class Observer(Protocol):
+    def notice(self, text: str) -> None: ...
+    def progress(self, summary: Summary) -> None: ...
+    def save(self, result: Result) -> None: ...
+
+
+@dataclass(frozen=True)
+class Order:
+    spec: Spec
+    inputs: dict[str, str]
+    resumed: Result | None = None
+
+
+def start_engine(notice: Callable[[str], None]) -> None:
+    """For each process that computes."""
+    import numpy as np
+
+    from ..engine.cache import announce_compiling
+
+    np.seterr(all="ignore")  # overflow is reported as divergence
+    announce_compiling(notice)
+
+
+def drive(run: "Run", order: Order, observer: Observer, should_stop: Callable[[], bool]) -> Result:
+    """Advance a run to its end, and save it along the way and then."""
+    for notice in run.experiment.notices:
+        observer.notice(notice)
+    checkpoints, next_report = Checkpoints(lambda: observer.save(run.result(order.inputs))), 0.0
+    while run.status == "running":
+        checkpoints.save_if_due()
+        if perf_counter() >= next_report:
+            observer.progress(run.summary())
+            next_report = perf_counter() + PROGRESS_SECONDS
+        if should_stop():
+            run.end("interrupted")
+        else:
+            run.advance()
+    result = run.result(order.inputs)
+    observer.save(result)
+    return result
+
+
+def run_on_ranks(order: Order, remote: Any) -> "Run":
+    """The master's side of a run on MPI. `remote` is its workers."""
+    from ..executors.mpi.master import Master
+    from ..executors.mpi.worker import Worker
+    from ..solver.experiment import Experiment
+    from ..solver.run import Run, job_for
+
+    spec = order.spec
+    if spec.delay.kind != "mpi":
+        raise InputError(f'{spec.origin}: started on {remote.count + 1} MPI ranks, but delay.kind is not "mpi".')
+    if (count := spec.delay.count) not in (None, remote.count):
+        raise InputError(f"{spec.origin}: delay.count = {count} needs {count + 1} ranks, not {remote.count + 1}.")
+    remote.ask(Worker.load, spec)
+    experiment = Experiment(spec, remote)
+    return Run(experiment, Master(job_for(experiment), spec, remote), order.resumed)
+
+
+def require_unchanged(saved: Result, order: Order, name: str) -> None:
+    """A run resumes only as it was."""
+    then, now = settings(parse(saved.spec, name).spec(), saved.inputs), settings(order.spec, order.inputs)
+    files = order.spec.files()
+    changes = []
+    for key in [key for key in then | now if then.get(key) != now.get(key)]:
+        file = files.get(key) or files.get(key.removesuffix(".file"))
+        setting = f"{key} was {then.get(key, 'not set')} and is now {now.get(key, 'not set')}"
+        changes.append(f"the content of {file} ({key.removesuffix('.file')}) has changed" if file else setting)
+    if changes:
+        raise InputError(f"{name} cannot be resumed: {'; '.join(changes)}.")

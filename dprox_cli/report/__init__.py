@@ -1,0 +1,1 @@
+"""Results as tables, JSON, CSV and figures. Nothing here runs or compiles anything."""

@@ -1,0 +1,62 @@
+"""Results go to standard output, progress and messages to standard error. Text is never read as markup."""
+
+import math
+import re
+from functools import cache
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+STATUS_STYLES = {"converged": "green", "finished": "green", "diverged": "red", "failed": "red"}
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+@cache
+def console(*, stderr: bool = False) -> Console:
+    made = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not made.is_terminal and "COLUMNS" not in made._environ:
+        made.width = 200  # a pipe has no edge to wrap at
+    return made
+
+
+def plain(text: Any, style: str = "") -> Text:
+    return Text(_CONTROL.sub("?", str(text)), style)
+
+
+def tell(text: str, style: str = "") -> None:
+    console(stderr=True).print(plain(text, style), soft_wrap=True)
+
+
+def number(value: Any, digits: int = 4) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int):
+        return f"{value:,}"
+    if isinstance(value, float):
+        return "-" if math.isnan(value) else f"{value:.{digits}g}"
+    return str(value)
+
+
+def status_text(status: str) -> Text:
+    return plain(status, f"bold {STATUS_STYLES.get(status, 'yellow')}")
+
+
+def grid(*headers: str, left: int = 0, title: str | None = None) -> Table:
+    """A table whose first `left` columns are text and the others numbers. Narrow terminals fold, never cut."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, title_justify="left")
+    table.title = plain(title, "bold") if title else None
+    for k, header in enumerate(headers):
+        table.add_column(plain(header), justify="left" if k < left else "right", overflow="fold")
+    return table
+
+
+def facts(rows: dict[str, Any]) -> Table:
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="bold", overflow="fold")
+    table.add_column(overflow="fold")
+    for name, value in rows.items():
+        table.add_row(plain(name), value if isinstance(value, Text) else plain(value))
+    return table
