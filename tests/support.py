@@ -58,7 +58,9 @@ def saved(**arrays):
 
 
 def dprox(*arguments, status=0, prefix=(), **options):
-    done = subprocess.run([*prefix, DPROX, *map(str, arguments)], capture_output=True, text=True, timeout=200, **options)
+    done = subprocess.run(
+        [*prefix, DPROX, *map(str, arguments)], capture_output=True, text=True, timeout=200, **options
+    )
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stderr
     return done

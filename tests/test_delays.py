@@ -58,7 +58,9 @@ def test_sampling():
     assert np.all(np.sort(epochs) == np.arange(40))
     assert stats.chisquare(np.bincount(epochs[:, 0])).pvalue > 1e-3
     assert stats.chisquare(np.bincount(rows("iid"))).pvalue > 1e-3
-    np.testing.assert_array_equal(rows("iid"), rows("iid", algorithm__method="dsgd", delay={"kind": "poisson", "mean": 9}))
+    np.testing.assert_array_equal(
+        rows("iid"), rows("iid", algorithm__method="dsgd", delay={"kind": "poisson", "mean": 9})
+    )
 
 
 def naive_cluster(paces, durations, iterations, patience, update_time):
@@ -77,7 +79,12 @@ def naive_cluster(paces, durations, iterations, patience, update_time):
     return delays, times
 
 
-@given(st.integers(1, 12), st.sampled_from(["fixed", "exponential"]), st.sampled_from([None, 0, 5]), st.sampled_from([0, 0.25]))
+@given(
+    st.integers(1, 12),
+    st.sampled_from(["fixed", "exponential"]),
+    st.sampled_from([None, 0, 5]),
+    st.sampled_from([0, 0.25]),
+)
 def test_virtual_clock_against_a_plain_event_queue(workers, times, patience, update_time):
     delay = {"kind": "workers", "count": workers, "times": times, "speeds": [1, 2], "update_time": update_time}
     guard = {} if patience is None else {"kind": "restart", "threshold": patience}
@@ -90,7 +97,9 @@ def test_virtual_clock_against_a_plain_event_queue(workers, times, patience, upd
     np.testing.assert_allclose(result.history["virtual_time"][1:], clock)
 
 
-@given(st.integers(1, 300), st.sampled_from(["fixed", "exponential", "pareto"]), st.integers(1, 400), st.integers(0, 99))
+@given(
+    st.integers(1, 300), st.sampled_from(["fixed", "exponential", "pareto"]), st.integers(1, 400), st.integers(0, 99)
+)
 def test_lemmas_3_and_4(workers, times, threshold, seed):
     delay = {"kind": "workers", "count": workers, "times": times, "stragglers": workers // 3}
     result = schedule(3000, delay=delay, safeguard={"kind": "skip", "threshold": threshold}, seed=seed)
@@ -121,7 +130,9 @@ def test_replay_from_a_trace_and_from_an_array(tmp_path):
 
     recorded = schedule(3000, delay__kind="adversarial")
     np.savetxt("delays.txt", recorded.arrays["schedule/delays"])
-    np.testing.assert_array_equal(schedule(3000, delay={"kind": "replay", "file": "delays.txt"}).solution, recorded.solution)
+    np.testing.assert_array_equal(
+        schedule(3000, delay={"kind": "replay", "file": "delays.txt"}).solution, recorded.solution
+    )
     with pytest.raises(InputError, match="holds 3000 delays, but the run takes 3001"):
         schedule(3001, delay={"kind": "replay", "file": "delays.txt"})
     np.savetxt("delays.txt", [0, 1, 0.5])
@@ -160,7 +171,11 @@ def test_hadamard_data():
     assert np.all((b == 0) | np.isclose(b, clean)) and np.sum(b == 0) >= 192 >= np.sum(~np.isclose(b, clean))
 
 
-@given(st.integers(1, 9), st.sampled_from(["noise", "zero", "swap", "huge"]), st.sampled_from(sorted(MODELS.keys() - {"custom"})))
+@given(
+    st.integers(1, 9),
+    st.sampled_from(["noise", "zero", "swap", "huge"]),
+    st.sampled_from(sorted(MODELS.keys() - {"custom"})),
+)
 def test_data_are_the_same_however_they_are_shared_out(parts, outliers, kind):
     problem = {"kind": kind} | ({"rank": 2} if kind == "matrix-completion" else {})
     spec = make_spec(problem=problem, data__samples=700, data__dimension=30, data__outliers=outliers)

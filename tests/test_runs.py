@@ -26,7 +26,10 @@ PROBLEMS = {
         {"data__complex": True, "problem__rank": 2},
         lambda d: reference.phase_retrieval(d["A"], d["b"], 2, True),
     ),
-    "real signal": ({"data__complex": True, "problem__real": True}, lambda d: reference.phase_retrieval(d["A"], d["b"])),
+    "real signal": (
+        {"data__complex": True, "problem__real": True},
+        lambda d: reference.phase_retrieval(d["A"], d["b"]),
+    ),
     "blind-deconvolution": (
         {"problem__kind": "blind-deconvolution", "data__dimension": [5, 3]},
         lambda d: reference.blind_deconvolution(d["U"], d["V"], d["b"]),
@@ -136,7 +139,13 @@ VARIANTS = {
     "restart": {"delay": {"kind": "workers", "count": 9}, "safeguard": {"kind": "restart", "threshold": 6}, **LONG},
     "synchronous": {"delay": {"kind": "workers", "count": 3, "synchronous": True}, **LONG},
     "batches": {"algorithm__batch": 7, "algorithm__sampling": "shuffle", "kernel__kind": "polynomial", **LONG},
-    "auto": {"step": {}, "stop": {}, "data__noise": 0.5, "data__condition": 30, "delay": {"kind": "workers", "count": 4}},
+    "auto": {
+        "step": {},
+        "stop": {},
+        "data__noise": 0.5,
+        "data__condition": 30,
+        "delay": {"kind": "workers", "count": 4},
+    },
 }
 
 
@@ -217,4 +226,6 @@ def test_sparse_and_single_precision_rows_give_the_dense_result(is_complex):
         spec = make_spec(base, **settings, **saved(A=A))
         np.testing.assert_allclose(finish(simulated_run(spec)).solution, expected, rtol=1e-10)
         values = Shard(spec).problem.A.values
-        assert values.dtype == np.float32 and isinstance(values.base, np.memmap | np.ndarray) and not values.flags.owndata
+        assert (
+            values.dtype == np.float32 and isinstance(values.base, np.memmap | np.ndarray) and not values.flags.owndata
+        )

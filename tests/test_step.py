@@ -41,7 +41,10 @@ def engine_step(loss, layout, kernel, prox_linear, c, G, z, y, gamma):
     variables = Variables(edges, np.ones(len(y)), 1.0)
     regularizer = REGULARIZERS[kind](SimpleNamespace(relative=False, **conic.REGULARIZER_OPTIONS[kind]), variables)
     method = Method(LOSSES[loss](options), regularizer, polynomial_kernel(kernel), prox_linear, 0.0, np.inf, False)
-    state, replies = new_state(y, len(c)), np.column_stack([np.zeros(len(c)), c, G @ z, (G * G).sum(axis=1), G])
+    state, replies = (
+        new_state(y, len(c) if prox_linear else 1),
+        np.column_stack([np.zeros(len(c)), c, G @ z, (G * G).sum(axis=1), G]),
+    )
     call(_update, Explicit(0, 0, 0, len(y)), method, state, replies, 1 / gamma)
     return state.x
 

@@ -14,6 +14,17 @@ MAX_SWEEPS = 10_000
 
 
 @inlined
+def solve_model(
+    problem: Problem, method: Method, state: State, step: Step, replies: Floats, duals: Floats | None, fresh: bool
+) -> None:
+    """`fresh` replies were computed at the centre. Numba drops the unused branch, which halves a first start."""
+    if duals is None:
+        relax(problem, method, state, step, replies[0], line_of(problem, state.x, replies[0], 0.0, fresh))
+    else:
+        _solve_batch(problem, method, state, step, replies)
+
+
+@inlined
 def relax(problem: Problem, method: Method, state: State, step: Step, reply: Floats, line: Line) -> float:
     """Give one sample its best slope while the others keep theirs, and move w to match."""
     steepness = step.share * line.norm2
@@ -53,7 +64,7 @@ def sweep(problem: Problem, method: Method, state: State, step: Step, replies: F
 
 
 @compiled
-def solve_batch(problem: Problem, method: Method, state: State, step: Step, replies: Floats) -> None:
+def _solve_batch(problem: Problem, method: Method, state: State, step: Step, replies: Floats) -> None:
     clear(state.duals[0])
     last = math.inf
     for count in range(MAX_SWEEPS):

@@ -1,6 +1,6 @@
 """What the update reads (Method, replies) and what it writes (State)."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,7 +31,7 @@ class State(NamedTuple):
     norm2: Floats
     gradient: Floats  # scratch
     trial: Floats  # scratch
-    duals: Floats  # scratch, a column for each sample of a batch; row 0 holds the slopes
+    duals: Any  # scratch for a prox-linear batch: a column for each sample, the slopes in row 0; otherwise None
 
 
 class Step(NamedTuple):
@@ -42,9 +42,10 @@ class Step(NamedTuple):
     share: float  # length / B
 
 
-def new_state(start: Floats, batch: int) -> State:
+def new_state(start: Floats, joint_samples: int = 1) -> State:
     x, previous, gradient, trial = (aligned(start) for _ in range(4))
-    return State(x, previous, np.array([start @ start]), gradient, trial, np.zeros((3, batch)))
+    duals = np.zeros((3, joint_samples)) if joint_samples > 1 else None
+    return State(x, previous, np.array([start @ start]), gradient, trial, duals)
 
 
 def aligned(vector: Floats) -> Floats:

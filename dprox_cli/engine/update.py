@@ -6,7 +6,7 @@ from .jit import Floats, inlined
 from .losses import Loss
 from .mirror import needs_mirror, settle
 from .problems import Problem
-from .prox_linear import line_of, relax, solve_batch
+from .prox_linear import solve_model
 from .state import HEADER, NORM2, ROW, VALUE, Method, State, Step
 from .vectors import assign
 
@@ -28,11 +28,8 @@ def update(problem: Problem, method: Method, state: State, replies: Floats, dela
         for j in range(len(replies)):
             reach += add_subgradient(problem, method.loss, replies[j], -step.share, state.x)
         state.norm2[0] = (math.sqrt(state.norm2[0]) + reach) ** 2
-    elif len(replies) == 1:
-        line = line_of(problem, state.x, replies[0], 0.0, delay == 0 and method.momentum == 0)
-        relax(problem, method, state, step, replies[0], line)
     else:
-        solve_batch(problem, method, state, step, replies)
+        solve_model(problem, method, state, step, replies, state.duals, delay == 0 and method.momentum == 0)
     if needs_mirror(method, state.norm2[0]):
         settle(method, state, step)
     return True

@@ -40,7 +40,7 @@ class Executor(ABC):
     workers = 0
 
     def __init__(self, job: Job, spec: Spec) -> None:
-        self.method, self.state = job.method, new_state(job.start, spec.batch)
+        self.method, self.state = job.method, new_state(job.start, spec.batch if job.method.prox_linear else 1)
         room = int(np.clip(RECORD_BYTES // job.start.nbytes, 1, 1024))
         self.log = Log(
             counters=np.zeros(4, np.int64),

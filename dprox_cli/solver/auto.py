@@ -18,14 +18,15 @@ from ..streams import Stream, generator
 from ..trace.result import Arrays, prefixed, subgroup
 from .components import prox
 from .experiment import Experiment
-from .finisher import Finisher
+from .finisher import EXACT_FIT, Finisher
 from .residuals import Scales, measure_scales
 from .starts import matched_to_data, random_direction
 
 SHORTEST_STAGE = 512  # samples between changes of the step
 PATIENCE = 8  # stages without progress before the steps are halved ...
 LEAST_BOLDNESS = 0.2  # ... until they are this small
-SURE_FIT, GOOD_FIT = 1e-3, 0.05
+GOOD_FIT = 0.05
+FINISHING_STEPS = 80  # for a start with a poor fit that no others agree with
 
 
 def stage_samples(experiment: Experiment) -> int:
@@ -112,7 +113,10 @@ class Auto:
 
     def _review_finisher(self) -> None:
         experiment, progress, verdict = self.experiment, self.progress, self.finisher.verdict
-        is_hopeless = verdict.fit > GOOD_FIT and self.finisher.steps > 50 * progress.starts
+        is_promising = verdict.fit <= GOOD_FIT or (
+            progress.agreeing > 1 and verdict.objective <= progress.best_objective + verdict.tolerance
+        )
+        is_hopeless = not is_promising and self.finisher.steps > FINISHING_STEPS
         if experiment.model.is_convex or not (verdict.is_final or is_hopeless):
             self.is_done = verdict.is_final
             return
@@ -121,9 +125,9 @@ class Auto:
             progress.agreeing = 0
         if excess < 0:
             progress.best_objective, self.best = verdict.objective, self.executor.x.copy()
-        if verdict.is_final:
-            progress.agreeing += excess <= verdict.tolerance
-            self.is_done = verdict.fit <= SURE_FIT or progress.agreeing >= (2 if verdict.fit <= GOOD_FIT else 4)
+        progress.agreeing += bool(excess <= verdict.tolerance)
+        if verdict.is_final and (excess <= verdict.tolerance or verdict.fit <= EXACT_FIT):
+            self.is_done = verdict.fit <= EXACT_FIT or progress.agreeing >= (2 if verdict.fit <= GOOD_FIT else 4)
         if not self.is_done:
             self._restart()
 

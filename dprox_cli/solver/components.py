@@ -109,9 +109,13 @@ def prox(method: Method, x: Floats, length: float) -> Floats:
     """The regularizer's Euclidean prox. With length 0, the nearest feasible point."""
     if method.regularizer.flat_radius() == math.inf:
         return x.copy()
-    state = new_state(x, 1)
+    state = new_state(x)
     call(proximal_point, method._replace(kernel=EUCLIDEAN), state, length)
     return state.trial
+
+
+def is_feasible(method: Method, x: Floats) -> bool:
+    return bool(np.linalg.norm(x - prox(method, x, 0.0)) <= 1e-12 * np.linalg.norm(x))
 
 
 def penalty(method: Method, x: Floats) -> float:

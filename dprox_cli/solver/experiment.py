@@ -31,9 +31,7 @@ class Experiment:
         start = starting_point(spec.start, model, shards, self.basis, generator(spec.seed, Stream.START))
         self.variables = Variables(model.edges, self.basis.stretch(), float(np.linalg.norm(self.basis.to_user(start))))
         self.method = build_method(spec, model, shards, self.variables, self.threshold)
-        feasible = prox(self.method, start, 0.0)
-        self.start = start if spec.start.kind == "file" else feasible
-        self.starts_feasible = bool(np.allclose(self.start, feasible, rtol=1e-12, atol=0))
+        self.start = start if spec.start.kind == "file" else prox(self.method, start, 0.0)
         self.truth_objective = math.nan if model.truth is None else self.objective(self.basis.to_working(model.truth))
 
     @property

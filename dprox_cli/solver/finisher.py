@@ -7,16 +7,19 @@ import numpy as np
 
 from ..engine.jit import Floats
 from ..trace.result import Arrays
-from .components import penalty, prox
+from .components import is_feasible, penalty, prox
 from .experiment import Experiment
 from .full_batch import FullBatch
 from .residuals import measure_scales
 
-TOLERANCE = 1e-6
-# Small problems go on for more digits while that costs next to nothing.
-FINE_TOLERANCE, SPARE_SAMPLES, SPARE_STEPS = 1e-11, 30_000, 150
-SWEEPS = 2
-SHORTEST, FIRST_LENGTH, ADJUSTMENT = 8.0, 15.0, 1.3
+# Tolerances for the relative duality gap, and for the mean gradient relative to one sample's.
+# Noise leaves a nonconvex problem many minima that differ by more than the tight ones.
+TIGHT, NOISY = (3e-6, 1.5e-6), (1e-4, 1e-5)
+EXACT_FIT = 1e-3  # no plateau fits this well
+# Small problems go on for up to five more digits while that costs next to nothing.
+SPARE_DIGITS, SPARE_SAMPLES, SPARE_STEPS = 5, 30_000, 150
+SWEEPS, LEAST_SWEPT = 2, 200
+SHORTEST, FIRST_LENGTH, ADJUSTMENT = 5.0, 15.0, 1.3
 
 
 class Verdict(NamedTuple):
@@ -28,48 +31,63 @@ class Verdict(NamedTuple):
 
 class Finisher:
     def __init__(self, experiment: Experiment) -> None:
-        self.experiment = experiment
-        self.batch = FullBatch(experiment.shards, experiment.method, experiment.model.samples)
+        self.experiment, model = experiment, experiment.model
+        self.batch = FullBatch(experiment.shards, experiment.method, model.samples)
         self.length, self.steps, self.spare_steps = 0.0, 0, 0
+        self.sums = np.zeros(model.size + model.samples + 1)  # of x, the slopes and 1, since the last average
 
     def step(self, x: Floats) -> tuple[Floats, int]:
         """Judge x, in `verdict`. Returns the next point, which is x if that is final, and the sweeps made."""
         experiment, method, model = self.experiment, self.experiment.method, self.experiment.model
         here = self.batch.linearize(x, shuffle=self.steps)
         scales = measure_scales(experiment, here.values, here.norms2, x)
-        unit = scales.length * model.freedom
+        unit, fit = scales.length * model.freedom, scales.level / experiment.measurement_size
         # A linear model of a nonlinear map holds only for moves that are small beside x.
-        longest = unit * max(experiment.measurement_size / scales.level, 1.0) * (1e8 if model.is_convex else 1.0)
+        longest = unit * max(1 / fit, 1.0) * (1e8 if model.is_convex else 2.0)
         self.length = min(max(self.length or FIRST_LENGTH * unit, SHORTEST * unit), longest)
 
         losses, gaps = self.batch.losses_and_gaps(here.values)
-        omega = penalty(method, x)
-        objective, rounding = losses.mean() + omega, scales.floor * scales.slope
-        # Huge outliers would make any gap look small beside the objective itself.
-        size = np.minimum(losses, 20 * scales.level * scales.slope).mean() + omega + rounding / TOLERANCE
-        gap = gaps.mean() / size
+        omega, gap, rounding = penalty(method, x), gaps.mean(), scales.floor * scales.slope
+        gap_tolerance, imbalance_tolerance = TIGHT if model.is_convex or fit <= EXACT_FIT else NOISY
+        # Losses are clipped, because huge outliers would make any gap look small.
+        size = np.minimum(losses, 20 * scales.level * scales.slope).mean() + omega + rounding / gap_tolerance
         move = x - prox(method, x - self.length * here.gradient, self.length)
         imbalance = np.linalg.norm(move) / (self.length * math.sqrt(scales.norm2) * scales.slope)
-        is_feasible = np.allclose(x, prox(method, x, 0.0), rtol=1e-12, atol=0)
-        error = math.inf if not is_feasible else 0.0 if objective <= rounding else max(gap, imbalance)
+        objective = losses.mean() + omega
+        excess = 0.0 if objective <= rounding else max(gap / size / gap_tolerance, imbalance / imbalance_tolerance)
 
         self.steps += 1
-        self.spare_steps += error <= TOLERANCE or self.spare_steps > 0
-        is_spent = scales.is_exact or self.spare_steps > min(SPARE_STEPS, SPARE_SAMPLES / model.samples)
-        is_final = error <= (TOLERANCE if is_spent else FINE_TOLERANCE)
-        self.verdict = Verdict(is_final, objective, 10 * TOLERANCE * size, scales.level / experiment.measurement_size)
+        self.spare_steps += bool(excess <= 1 or self.spare_steps)
+        wants_more = not scales.is_exact and self.spare_steps <= min(SPARE_STEPS, SPARE_SAMPLES / model.samples)
+        is_final = excess <= 10.0 ** (-SPARE_DIGITS * (wants_more and model.is_convex)) and is_feasible(method, x)
+        self.verdict = Verdict(is_final, objective, 10 * gap_tolerance * size, fit)
         if is_final:
             return x, 1
+        if imbalance > imbalance_tolerance:
+            # A few unknowns may lag far behind an otherwise exact fit, and need steps of their own size.
+            size = max(size, np.minimum(losses, experiment.measurement_size * scales.slope).mean())
         # Longer steps balance the gradients sooner, and shorter ones close the gap sooner.
-        if imbalance > 5 * gap:
+        if imbalance > 8 * gap / size:
             self.length *= ADJUSTMENT
-        elif imbalance < gap / 20:
+        elif imbalance < gap / size / 12:
             self.length /= ADJUSTMENT
-        return self.batch.ascend(x - self.length * here.gradient, self.length, SWEEPS), SWEEPS
+        sweeps = max(SWEEPS, LEAST_SWEPT // model.samples)
+        return self._averaged(self.batch.ascend(x - self.length * here.gradient, self.length, sweeps)), sweeps
+
+    def _averaged(self, x: Floats) -> Floats:
+        """The points circle a vertex of a piecewise linear loss. Now and then, go on from their centre."""
+        self.sums += np.concatenate([x, self.batch.slopes, [1]])
+        if self.sums[-1] < max(8, self.steps / 4):
+            return x
+        x, self.batch.slopes = np.split(self.sums[:-1] / self.sums[-1], [len(x)])
+        self.sums[:] = 0
+        return prox(self.experiment.method, x, 0.0)
 
     def save(self) -> Arrays:
-        return {"slopes": self.batch.slopes, "numbers": np.array([self.length, self.steps, self.spare_steps])}
+        numbers = np.array([self.length, self.steps, self.spare_steps])
+        return {"slopes": self.batch.slopes, "sums": self.sums, "numbers": numbers}
 
     def restore(self, saved: Arrays) -> None:
-        self.batch.slopes, (length, steps, spare_steps) = saved["slopes"], saved["numbers"].tolist()
+        self.batch.slopes, self.sums = saved["slopes"], saved["sums"]
+        length, steps, spare_steps = saved["numbers"].tolist()
         self.length, self.steps, self.spare_steps = length, int(steps), int(spare_steps)

@@ -65,6 +65,6 @@ def _linearize(shard: Shard, x: Floats, slopes: Floats, shuffle: int, stated: bo
 
 
 def _sweep(shard: Shard, method: Method, w: Floats, step: Step, slopes: Floats, stated: bool) -> tuple[Any, ...]:
-    state, own = new_state(w, 1), slopes[shard.rows].copy()
+    state, own = new_state(w), slopes[shard.rows].copy()
     call(relax_all, _problem(shard, stated), method, state, step, shard.kept["replies"], own)
     return state.x, shard.rows, own

@@ -13,6 +13,7 @@ from ..problems.shard import Shard
 from ..trace.result import Result, Status, Summary, prefixed
 from .assessment import Assessment, assess
 from .auto import Auto, stage_samples
+from .components import is_feasible
 from .experiment import Experiment
 from .history import Columns, DelayTally
 from .stationarity import Stationarity
@@ -58,7 +59,7 @@ class Run:
             self._restore(resumed)
         executor.prepare(self.iteration)
         if not resumed:
-            self._record_here(check=experiment.starts_feasible)
+            self._record_here(check=is_feasible(experiment.method, experiment.start))
 
     def advance(self) -> None:
         experiment, began = self.experiment, STOPWATCH()

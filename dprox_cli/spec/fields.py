@@ -8,6 +8,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationIn
 from pydantic_core import PydanticCustomError
 
 MAX_COUNT = 10**15
+MAX_DELAY = 10**7
+MAX_WORKERS = 10**7
 
 
 class Typed(str):
@@ -42,6 +44,9 @@ def absolute_path(text: str, folder: Path) -> str:
 
 Positive = Annotated[int, Field(ge=1, le=MAX_COUNT), BeforeValidator(_whole)]
 Index = Annotated[int, Field(ge=0, le=MAX_COUNT), BeforeValidator(_whole)]
+# A bound given to `key` would be overridden by those above, so each limit has its own type.
+DelayCount = Annotated[int, Field(ge=0, le=MAX_DELAY), BeforeValidator(_whole)]
+WorkerCount = Annotated[int, Field(ge=1, le=MAX_WORKERS), BeforeValidator(_whole)]
 Seed = Annotated[int, Field(ge=0, lt=2**63), BeforeValidator(_whole)]
 FilePath = Annotated[str, BeforeValidator(_absolute)]
 

@@ -21,13 +21,15 @@ class Range(Table):
 
     first: float = key(..., "The first value.", alias="from")
     to: float = key(..., "The last value.")
-    count: Positive | None = key(None, "How many; if left out, every whole number between.", le=MAX_CELLS)
+    count: Positive | None = key(None, "How many; if left out, every whole number between.")
     log: bool = key(False, "Space them by equal factors.")
 
     @model_validator(mode="after")
     def _can_be_spaced(self) -> Self:
         if self.log and min(self.first, self.to) <= 0:
             refuse("from", "and to must be above 0 in a log range")
+        if self.count and self.count > MAX_CELLS:
+            refuse("count", f"is above the limit of {MAX_CELLS:,} cells")
         whole = self.first.is_integer() and self.to.is_integer() and 0 <= self.to - self.first < MAX_CELLS
         if self.count is None and (self.log or not whole):
             refuse("count", f"is required, unless the range runs up over at most {MAX_CELLS:,} whole numbers")

@@ -4,10 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from .fields import ArrayRef, Index, Positive, Table, key, listed, refuse
+from .fields import MAX_DELAY, ArrayRef, DelayCount, Index, Positive, Table, WorkerCount, key, listed, refuse
 
-MAX_DELAY = 10**7
-MAX_WORKERS = 10**7
 Seconds = Annotated[float, Field(ge=0, le=1e6)]
 
 
@@ -107,13 +105,13 @@ class ConstantDelay(Table):
     """Every reply is equally old."""
 
     kind: Literal["constant"]
-    value: Index = key(..., "The delay, in iterations.", le=MAX_DELAY)
+    value: DelayCount = key(..., "The delay, in iterations.")
 
 
 class RandomDelay(Table):
     kind: str
     mean: float = key(..., "The mean before capping.", ge=0, le=MAX_DELAY / 2)
-    max: Index | None = key(None, "Longer delays are cut to this; twice the mean if left out.", le=MAX_DELAY)
+    max: DelayCount | None = key(None, "Longer delays are cut to this; twice the mean if left out.")
 
 
 class GeometricDelay(RandomDelay):
@@ -146,7 +144,7 @@ class Workers(Table):
     """A simulated cluster on a virtual clock."""
 
     kind: Literal["workers"]
-    count: Positive = key(..., "Workers.", le=MAX_WORKERS)
+    count: WorkerCount = key(..., "Workers.")
     times: Literal["fixed", "exponential", "pareto"] = key("exponential", "The law of compute times.")
     mean_time: float = key(1.0, "Mean compute time of a worker of speed 1.", gt=0, le=1e100)
     tail: float = key(1.5, "For pareto times: the tail index. Nearer 1 is heavier.", gt=1)
@@ -169,7 +167,7 @@ class Mpi(Table):
     """Real workers, each with its own share of the rows."""
 
     kind: Literal["mpi"]
-    count: Positive | None = key(None, "Workers; if left out, all ranks or cores but one.", le=MAX_WORKERS)
+    count: WorkerCount | None = key(None, "Workers; if left out, all ranks or cores but one.")
     wait: Annotated[list[Seconds], BeforeValidator(listed)] = key(
         [0.0], "Seconds added to each reply: one number, or a list repeated over the workers.", min_length=1
     )
