@@ -10,6 +10,7 @@ app = typer.Typer(
     help="Delayed stochastic subgradient and prox-linear methods: a TOML spec in, an HDF5 trace out.",
     epilog=examples("dprox init phase-retrieval | dprox run -", "dprox plot dprox.h5"),
     no_args_is_help=True,
+    add_completion=False,  # the scripts in completions/ answer without starting Python
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},

@@ -9,12 +9,8 @@ from .options import examples
 EXAMPLES = examples("dprox init", "dprox init phase-retrieval > my.toml")
 
 
-def _complete(incomplete: str) -> list[str]:
-    return [name for name in bundled_specs() if name.startswith(incomplete)]
-
-
 def command(
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Which spec.", autocompletion=_complete)] = None,
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Which spec.")] = None,
 ) -> None:
     """Print a bundled spec, or list them."""
     specs = {key: path.read_text(encoding="utf-8") for key, path in bundled_specs().items()}

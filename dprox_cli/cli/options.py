@@ -6,12 +6,6 @@ from typing import Annotated, Any
 import typer
 
 
-def _complete_key(incomplete: str) -> list[str]:
-    from ..spec.schema import completions
-
-    return completions(incomplete)
-
-
 def _expand_home(path: Path | None) -> Path | None:
     return path.expanduser() if path and path.parts[:1] == ("~",) else path
 
@@ -25,7 +19,6 @@ Assignments = Annotated[
         "--set",
         metavar="KEY=VALUE",
         help="Override a key of the spec with a TOML value or a bare word. Repeatable.",
-        autocompletion=_complete_key,
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one line of JSON for each run or cell.")]
