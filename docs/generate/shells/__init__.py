@@ -1,0 +1,1 @@
+"""Completion scripts. They hold every word that they offer, so that Tab never waits for Python to start."""
