@@ -36,6 +36,8 @@ def _run() -> int:
     try:
         app(prog_name="dprox")
     except SystemExit as ending:
+        if isinstance(ending.__context__, BrokenPipeError):  # Typer turns this into status 1
+            return _output_failed(ending.__context__)
         return ending.code if isinstance(ending.code, int) else 0
     except Failure as failure:
         return _complain(str(failure), failure.exit_status)

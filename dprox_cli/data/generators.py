@@ -17,6 +17,7 @@ from .user import read_dense
 
 # Each block of rows has its own seed, so the data are the same however the rows are shared out.
 BLOCK = 256
+SAMPLE_BYTES = 100  # beside the matrix: b, and the arrays that solving and judging a fit need
 Draw = Callable[[np.random.Generator, slice], dict[str, Any]]
 
 
@@ -43,7 +44,7 @@ class Source:
             self._order = 1 << (self._signal.size - 1).bit_length()
             self.samples = options.blocks * self._order
         self.rows = part.rows(self.samples)
-        require_memory(16 * self.samples, f"{self.samples:,} samples")
+        require_memory(SAMPLE_BYTES * self.samples, f"{self.samples:,} samples")
 
     def signal(self, *shape: int, real: bool = False) -> NDArray[Any]:
         options = self.options
@@ -57,8 +58,6 @@ class Source:
 
     def matrix(self, rng: np.random.Generator, rows: slice, columns: int) -> NDArray[Any]:
         options = self.options
-        held = self.rows.stop - self.rows.start + BLOCK
-        require_memory(8 * (1 + getattr(options, "complex", 0)) * held * columns, "data: the generated matrix")
         if isinstance(options, Hadamard):
             block, row = np.divmod(np.arange(rows.start, rows.stop), self._order)
             odd = np.bitwise_count(row[:, None] & np.arange(columns)) % 2
@@ -68,6 +67,9 @@ class Source:
 
     def dataset(self, truth: NDArray[Any], draw: Draw, *, squared: bool = False, labels: bool = False) -> Dataset:
         """Draw this part's rows, then corrupt their b."""
+        one_row = draw(generator(self.seed, Stream.DATA, 0), slice(0, 1))
+        held = self.rows.stop - self.rows.start + min(BLOCK, self.samples)
+        require_memory(held * sum(values.nbytes for values in one_row.values()), "data: the generated matrix")
         corrupted = np.zeros(self.samples, bool)
         corrupted[self.rng.choice(self.samples, round(self.options.corrupted * self.samples), replace=False)] = True
         first, end = self.rows.start, self.rows.stop

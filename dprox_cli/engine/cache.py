@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-import types
+import pickle
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -12,11 +13,14 @@ from typing import Any
 
 import numba
 from numba._dispatcher import compute_fingerprint
-from numba.core import event
+from numba.core import event, serialize
+from numba.core.compiler import CompileResult
+from numba.core.registry import cpu_target
 from platformdirs import user_cache_dir
 
 from .jit import OPTIONS, Function
 
+DIGEST_BYTES = 12
 _bound: dict[tuple[Any, bytes], Any] = {}
 
 
@@ -42,7 +46,7 @@ def bind(function: Function, *arguments: Any) -> Function:
         began = perf_counter()
         _bound[key] = _specialize(function, tuple(map(numba.typeof, arguments)))
         STOPWATCH.paused += perf_counter() - began
-    return _bound[key]
+    return _bound[key].entry_point
 
 
 def call(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -66,33 +70,38 @@ def announce_compiling(notice: Callable[[str], None]) -> None:
     event.register("numba:compile", Listener())
 
 
+def _specialize(function: Any, signature: tuple[Any, ...]) -> Any:
+    """Through a cache of our own, one checksummed file for each signature.
+
+    Numba's misses edits to callees in other files, lets two processes mix up its index, and runs damaged code.
+    """
+    context = cpu_target.target_context
+    identity = (function.__module__, function.__name__, signature, context.codegen().magic_tuple())
+    root = os.environ.get("DPROX_CACHE_DIR") or user_cache_dir("dprox")
+    path = Path(root, _source_digest(), f"{function.__name__}-{_digest(repr(identity).encode()).hex()}")
+    with suppress(OSError):
+        content = path.read_bytes()
+        if content[:DIGEST_BYTES] == _digest(content[DIGEST_BYTES:]):
+            return CompileResult._rebuild(context, *pickle.loads(content[DIGEST_BYTES:]))
+    dispatcher = numba.njit(**OPTIONS)(function)
+    dispatcher.compile(signature)
+    [result] = dispatcher.overloads.values()
+    content, temporary = serialize.dumps(result._reduce()), path.with_suffix(f".{os.getpid()}")
+    with suppress(OSError):  # a cache that cannot be written only costs time
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            temporary.write_bytes(_digest(content) + content)
+            temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
+    return result
+
+
+def _digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()[:DIGEST_BYTES]
+
+
 @cache
 def _source_digest() -> str:
-    """Numba's cache misses edits to callees in other files, so names carry a digest of all sources."""
-    sources = sorted(Path(__file__).parent.rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
-
-
-def _specialize(function: Any, signature: tuple[Any, ...]) -> Any:
-    # Numba's index takes no lock. With one index for each signature, processes cannot mix up entries.
-    copy = types.FunctionType(function.__code__, function.__globals__)
-    copy.__qualname__ += "_" + hashlib.sha256(f"{_source_digest()}{signature}".encode()).hexdigest()[:20]
-    return compile_cached(numba.njit(**OPTIONS)(copy), signature, _source_digest())
-
-
-def compile_cached(dispatcher: Any, signature: tuple[Any, ...], folder: str) -> Any:
-    """Compile through the disk cache. A cache that is damaged or cannot be written only costs time."""
-    root = os.environ.get("DPROX_CACHE_DIR") or user_cache_dir("dprox")
-    numba.config.CACHE_DIR = str(Path(root, folder))
-    with suppress(RuntimeError):  # no folder is writable
-        dispatcher.enable_caching()
-    try:
-        return dispatcher.compile(signature)
-    except numba.core.errors.NumbaError:
-        raise
-    except Exception:
-        with suppress(OSError):
-            dispatcher._cache.flush()
-            return dispatcher.compile(signature)
-        dispatcher._cache.disable()
-        return dispatcher.compile(signature)
+    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))]
+    return _digest(b"".join(sources) + f"{sys.version}{numba.__version__}".encode()).hex()

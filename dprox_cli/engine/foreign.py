@@ -55,8 +55,9 @@ def callback(function: Any, context_type: Any) -> Any:
         x, gradient = numba.carray(z, len(fault) - 1), numba.carray(g, len(fault) - 1)
         for j in range(len(x)):
             gradient[j] = 0.0
+        arguments = (i, x, gradient) + context[1:]  # noqa: RUF005 (Numba cannot unpack into a tuple)
         try:
-            return inner(i, x, gradient, *context[1:])
+            return inner(*arguments)
         except Exception:
             if fault[0] == 0:
                 fault[0] = i + 1

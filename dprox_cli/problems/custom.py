@@ -39,7 +39,7 @@ class CustomModel(Model):
         refs = {name: ref for name in "AUVM" if (ref := getattr(data, name)) and name not in arrays}
         arrays |= {name: user.read(ref, f"data.{name}") for name, ref in refs.items()}
         lengths = {array.shape[0] for array in arrays.values()}
-        arrays |= {name: user.read(ref, f"data.arrays.{name}") for name, ref in (data.arrays or {}).items()}
+        arrays |= {name: _flattened(user.read(ref, f"data.arrays.{name}")) for name, ref in (data.arrays or {}).items()}
         if not lengths:
             lengths = {options.samples} if options.samples else {array.shape[0] for array in arrays.values()}
         if len(lengths) != 1:
@@ -57,6 +57,11 @@ class CustomModel(Model):
         if self.options.symmetry == "sign":
             return distances_up_to_phase(iterates, truth)
         return super().distances(iterates, truth)
+
+
+def _flattened(array: Any) -> Any:
+    """MAT and text files store a vector as a row or a column."""
+    return array.ravel() if 1 in array.shape and not hasattr(array, "nnz") else array
 
 
 FUNCTION = "<function>"

@@ -1,6 +1,7 @@
 """Results go to standard output, progress and messages to standard error. Text is never read as markup."""
 
 import math
+import os
 import re
 from functools import cache
 from typing import Any
@@ -11,13 +12,21 @@ from rich.table import Table
 from rich.text import Text
 
 STATUS_STYLES = {"converged": "green", "finished": "green", "diverged": "red", "failed": "red"}
+# A rule under the header, in ASCII, which every locale and MPI launcher passes on intact.
+_RULED = box.Box("    \n    \n -- \n" + "    \n" * 5, ascii=True)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit. A run is worth finishing even if nobody reads its progress."""
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
 
 
 @cache
 def console(*, stderr: bool = False) -> Console:
-    made = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
-    if not made.is_terminal and "COLUMNS" not in made._environ:
+    made = _Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    if not made.is_terminal and "COLUMNS" not in os.environ:
         made.width = 200  # a pipe has no edge to wrap at
     return made
 
@@ -46,7 +55,7 @@ def status_text(status: str) -> Text:
 
 def grid(*headers: str, left: int = 0, title: str | None = None) -> Table:
     """A table whose first `left` columns are text and the others numbers. Narrow terminals fold, never cut."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, title_justify="left")
+    table = Table(box=_RULED, show_edge=False, pad_edge=False, title_justify="left")
     table.title = plain(title, "bold") if title else None
     for k, header in enumerate(headers):
         table.add_column(plain(header), justify="left" if k < left else "right", overflow="fold")
