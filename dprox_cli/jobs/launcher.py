@@ -31,7 +31,7 @@ GRACE_SECONDS = 1.5
 def run_locally(order: Order, observer: Observer, should_stop: Callable[[], bool]) -> Result:
     ranks = 1 + (getattr(order.spec.delay, "count", None) or max(usable_cores() - 1, 1))
     require_memory(ranks * RANK_BYTES, f"delay.count: {ranks} processes")
-    command = [str(_launcher()), "-n", str(ranks), sys.executable, "-P", "-m", f"{__package__}.rank"]
+    command, environment = launch_command(ranks)
     with ExitStack() as stack:
         # Only this user can enter the folder, so only our ranks can connect.
         address = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="dprox-")), "socket")
@@ -39,10 +39,10 @@ def run_locally(order: Order, observer: Observer, should_stop: Callable[[], bool
         listener.bind(str(address))
         listener.listen(ranks)
         process = subprocess.Popen(
-            [*command, str(address)],
+            [*command, "-m", f"{__package__}.rank", str(address)],
             stdin=subprocess.DEVNULL,
             stdout=sys.__stderr__,
-            env=_environment(ranks),
+            env=environment,
             start_new_session=True,
         )
         watch = _Watch(order, observer, should_stop, process)
@@ -65,10 +65,11 @@ def _launcher() -> Path:
     raise InputError("to start ranks itself, dprox needs the mpich package. Install it, or use: mpiexec -n N dprox run")
 
 
-def _environment(ranks: int) -> dict[str, str]:
+def launch_command(ranks: int) -> tuple[list[str], dict[str, str]]:
+    """How to start Python on that many local ranks, and their environment."""
     shared_memory_only = {"UCX_TLS": "self,sm", "MPIR_CVAR_CH4_NETMOD": "ucx"}
     yielding = {"MPIR_CVAR_ENABLE_HEAVY_YIELD": "1"} if ranks > usable_cores() else {}
-    return yielding | dict(os.environ) | shared_memory_only
+    return [str(_launcher()), "-n", str(ranks), sys.executable, "-P"], yielding | dict(os.environ) | shared_memory_only
 
 
 class _Watch:
