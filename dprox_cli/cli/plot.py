@@ -1,10 +1,11 @@
+import math
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ..errors import InputError
-from ..report.figures.request import Kind, Request
+from ..report.figures.request import Kind, Request, Window
 from .options import CellNumber, Force, examples, output_option
 
 EXAMPLES = examples(
@@ -33,6 +34,13 @@ def command(
     y: Annotated[str | None, typer.Option("--y", metavar="NAME", help=_Y)] = None,
     by: Annotated[list[str] | None, typer.Option("--by", metavar="KEY", help=_BY)] = None,
     where: Annotated[list[str] | None, typer.Option("--where", metavar="KEY=VALUE", help=_WHERE)] = None,
+    first: Annotated[
+        float, typer.Option("--from", metavar="X", help="Begin the curves here.", show_default=False)
+    ] = -math.inf,
+    last: Annotated[
+        float, typer.Option("--to", metavar="X", help="End the curves here.", show_default=False)
+    ] = math.inf,
+    dpi: Annotated[int, typer.Option("--dpi", metavar="N", min=30, max=600, help="Pixels in an inch.")] = 150,
     cell: CellNumber = None,
     force: Force = False,
 ) -> None:
@@ -46,9 +54,10 @@ def command(
     suffix = output.suffix.lower() if output else ".png"
     if suffix not in FORMATS:
         raise InputError(f"{output}: a figure's name must end in one of {', '.join(FORMATS)}.")
+    request = Request(kind, x, y, by or (), where or (), Window(first, last))
     records = {str(file): read_cell(file, cell) for file in files}
     with claimed(output, replace=force, inputs=files) if output else first_free(files[0].stem, suffix) as destination:
-        destination.write(render(draw(records, Request(kind, x, y, by or (), where or ())), suffix))
+        destination.write(render(draw(records, request), suffix, dpi))
     for name, record in records.items():
         if isinstance(record, Sweep) and len(record.cells) < record.total:
             tell(f"{name} holds only {len(record.cells):,} of its {record.total:,} cells.")

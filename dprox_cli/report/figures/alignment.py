@@ -23,7 +23,8 @@ def parts_of(result: Result) -> list[Part]:
     if (blocks := result.arrays.get("blocks")) is not None:
         split = int(blocks[0])
         if solution.ndim == 2:
-            return [Part("L R'", _product(solution, split), None if truth is None else _product(truth, split))]
+            name = "L R'" if max(blocks) <= MOST_PIXELS else "corner of L R'"
+            return [Part(name, _product(solution, split), None if truth is None else _product(truth, split))]
         return _factors(solution, truth, split)
     has_sign = problem == "custom" and settings_of(result).get("problem.symmetry") == "sign"
     if truth is not None and (problem == "phase-retrieval" or has_sign):

@@ -4,13 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from .quantities import Floats
 from .style import GREY
 from .text import wrapped
 
@@ -60,17 +58,3 @@ def add_legend(figure: Figure, lines: dict[str, Artist], notes: dict[str, Artist
     )
     for text, label in zip(legend.get_texts(), entries, strict=True):
         text.set_text(label)
-
-
-def scale_y(axes: Axes, values: Floats, ratio: float = 20) -> None:
-    """Logarithmic where the values span more than `ratio`, but linear around 0 if they reach it."""
-    values = values[np.isfinite(values)]
-    sizes = np.abs(values[values != 0])
-    if not sizes.size or sizes.max() <= ratio * sizes.min():
-        return
-    if values.min() > 0:
-        axes.set_yscale("log")
-    else:
-        band = max(-values.min(), sizes.min(), 1e-20 * sizes.max())
-        axes.set_yscale("symlog", linthresh=10.0 ** math.floor(math.log10(band)), linscale=1.5)
-        axes.yaxis.get_major_locator().set_params(numticks=8)  # type: ignore[call-arg]

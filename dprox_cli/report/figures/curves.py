@@ -11,12 +11,15 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from ...errors import InputError
 from ...trace.result import Result
 from ..statistics import quartiles
-from .canvas import add_legend, mark, scale_y, sheet
+from .canvas import add_legend, mark, sheet
 from .layout import Line, lined_panels
 from .quantities import CLOCKS, MEASURES, Column, Floats, broke_down, missed_target, require
+from .request import Window
 from .runs import Run
+from .scales import scale_y
 from .style import GREY
 
 MOST_POINTS, GRID_POINTS = 4000, 401
@@ -27,19 +30,22 @@ class Curve(NamedTuple):
     x: Floats
     y: Floats
     band: Floats | None = None  # the lower and the upper quartiles
+    goes_on: bool = False  # beyond the window
 
 
-def draw_curves(runs: Sequence[Run], x: str, y: str, by: Sequence[str]) -> Figure:
+def draw_curves(runs: Sequence[Run], x: str, y: str, by: Sequence[str], window: Window) -> Figure:
     clock, measure = CLOCKS[x], MEASURES[y]
     require(runs, clock, f"--x {x}")
     require(runs, measure, f"--y {y}")
     panels = lined_panels(runs, by)
     figure, grid = sheet([panel.title for panel in panels], clock.label, measure.label)
     drawn = [
-        (axes, line, _curve([run.result for run in line.runs], clock, measure))
+        (axes, line, _curve([run.result for run in line.runs], clock, measure, window))
         for axes, panel in zip(grid, panels, strict=True)
         for line in panel.lines
     ]
+    if window != Window() and not any(curve.x.size for *_, curve in drawn):
+        raise InputError(f"no run has a history row between --from and --to, which are values of --x {x}.")
     ceiling = _ceiling([(line, curve) for _, line, curve in drawn])
     scale_y(grid[0], np.concatenate([np.minimum(curve.y, ceiling) for *_, curve in drawn]))
     handles: dict[str, Artist] = {}
@@ -55,7 +61,7 @@ def draw_curves(runs: Sequence[Run], x: str, y: str, by: Sequence[str]) -> Figur
 
 
 def _why_empty(line: Line) -> str:
-    return "failed" if line.runs[0].result.summary.status == "failed" else "not recorded"
+    return "failed" if line.runs[0].result.summary.status == "failed" else "no values"
 
 
 def _points(result: Result, clock: Column, measure: Column) -> Curve:
@@ -67,28 +73,31 @@ def _points(result: Result, clock: Column, measure: Column) -> Curve:
     return Curve(x[np.isfinite(y)], y[np.isfinite(y)])
 
 
-def _curve(results: Sequence[Result], clock: Column, measure: Column) -> Curve:
+def _curve(results: Sequence[Result], clock: Column, measure: Column, window: Window) -> Curve:
     """Over several runs, one that has stopped keeps its last value. The curve ends when most have stopped."""
     own = [(points, result) for result in results if (points := _points(result, clock, measure)).x.size]
-    if len(own) <= 1:
-        return _thinned(own[0][0]) if own else Curve(np.empty(0), np.empty(0))
-    longest = sorted((points.x for points, _ in own), key=lambda x: x[-1])[len(own) // 2]
-    grid = longest[np.unique(np.linspace(0, len(longest) - 1, GRID_POINTS).round().astype(int))]
+    if not own:
+        return Curve(np.empty(0), np.empty(0))
+    middle = sorted((points for points, _ in own), key=lambda points: points.x[-1])[len(own) // 2]
+    inside, goes_on = (window.first <= middle.x) & (middle.x <= window.last), middle.x[-1] > window.last
+    if len(own) == 1 or not inside.any():
+        return Curve(*_thinned(middle.x[inside], middle.y[inside]), None, goes_on)
+    grid = middle.x[inside][np.unique(np.linspace(0, inside.sum() - 1, GRID_POINTS).round().astype(int))]
     table = np.array([np.interp(grid, p.x, p.y, right=math.inf if broke_down(r) else None) for p, r in own])
     table[np.isnan(table)] = math.inf
     lower, median, upper = np.array([quartiles(column) for column in np.sort(table.T).tolist()]).T
-    return Curve(grid, median, np.array([lower, upper]))
+    return Curve(grid, median, np.array([lower, upper]), goes_on)
 
 
-def _thinned(curve: Curve) -> Curve:
+def _thinned(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     """The ends, and the extremes of each stretch, so that no spike is lost."""
-    if (count := len(curve.x)) <= MOST_POINTS:
-        return curve
+    if (count := len(x)) <= MOST_POINTS:
+        return x, y
     width = math.ceil(2 * count / MOST_POINTS)
-    stretches = np.pad(curve.y, (0, -count % width), mode="edge").reshape(-1, width)
+    stretches = np.pad(y, (0, -count % width), mode="edge").reshape(-1, width)
     starts = np.arange(0, count, width)
     kept = np.unique(np.r_[0, starts + stretches.argmin(axis=1), starts + stretches.argmax(axis=1), count - 1])
-    return Curve(curve.x[kept], curve.y[kept])
+    return x[kept], y[kept]
 
 
 def _ceiling(curves: Sequence[tuple[Line, Curve]]) -> float:
@@ -106,17 +115,19 @@ def _ceiling(curves: Sequence[tuple[Line, Curve]]) -> float:
 def _draw(axes: Axes, line: Line, curve: Curve, ceiling: float, notes: dict[str, Artist]) -> Artist:
     colour, y = line.style.color, np.minimum(curve.y, ceiling)
     marker = "." if len(y) == 1 else ""
-    (handle,) = axes.plot(curve.x, y, color=colour, linestyle=line.style.linestyle, marker=marker)
+    (handle,) = axes.plot(curve.x, y, color=colour, linestyle=line.style.linestyle, marker=marker, linewidth=1.1)
     if curve.band is not None:
         lower, upper = np.minimum(curve.band, ceiling)
         axes.fill_between(curve.x, lower, upper, color=colour, alpha=0.18, linewidth=0)
         notes["quartiles around the median"] = Patch(color=GREY, alpha=0.25, linewidth=0)
+    if curve.goes_on or not y.size:
+        return handle
     results = [run.result for run in line.runs]
     some = "some runs " if curve.band is not None else ""
-    if any(map(broke_down, results)) and y.size:
+    if any(map(broke_down, results)):
         axes.plot(curve.x[-1:], y[-1:], "x", color=colour, markersize=7, markeredgewidth=1.6, zorder=3)
         notes[f"{some}diverged" + " or failed" * bool(some)] = mark("x")
-    elif any(map(missed_target, results)) and y.size:
+    elif any(map(missed_target, results)):
         axes.plot(curve.x[-1:], y[-1:], "o", color=colour, markerfacecolor="white", markersize=6, zorder=3)
         notes[f"{some}short of the target"] = mark("o", markerfacecolor="white")
     return handle

@@ -16,6 +16,7 @@ from .runs import FILE, Run
 from .style import GREY, colour_of
 
 MOST_BINS = 128
+HEADROOM = 0.3  # for the legend, in heights of the bars
 
 
 def draw_delays(runs: Sequence[Run]) -> Figure:
@@ -44,16 +45,19 @@ def _draw(axes: Axes, runs: Sequence[Run]) -> None:
         axes.set_ylabel("replies for each delay")
     else:
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-    axes.stairs(heights, edges - 0.5, fill=True, color=colour_of(summary.method))
+    axes.stairs(heights, edges - 0.5, fill=True, color=colour_of(summary.method), alpha=0.6)
     if heights.max() > 100 * (least := heights[heights > 0].min()):
         axes.set_yscale("log")
-        axes.set_ylim(bottom=least / 3)
+        axes.set_ylim(least / 3, heights.max() * (3 * heights.max() / least) ** HEADROOM)
+    else:
+        axes.set_ylim(0, heights.max() * (1 + HEADROOM))
     axes.axvline(mean, color=GREY, linestyle=":", label=f"mean {mean:,.4g}")
     if math.isfinite(summary.threshold):
         above = counts[delays > summary.threshold].sum() / counts.sum()
         label = f"threshold {summary.threshold:,.5g}, {100 * above:.3g}% above"
         axes.axvline(summary.threshold, color="black", linestyle="--", label=label)
-    axes.legend(loc="upper right", frameon=True, edgecolor="none", framealpha=0.9)
+    axes.set_xlim(left=-0.5)
+    axes.legend(loc="upper right", frameon=True, edgecolor="none", framealpha=1)
 
 
 def _edges(longest: int, has_long_tail: bool) -> Floats:

@@ -19,12 +19,11 @@ from .heatmap import draw_heatmap
 from .layout import swept_axes
 from .outcomes import draw_outcomes
 from .quantities import CLOCKS, MEASURES, OUTCOMES
-from .request import Kind, Request
+from .request import Kind, Request, Window
 from .runs import FILE, METHOD, Run, find_key, runs_of, selected
 from .signals import draw_signal
 from .style import SETTINGS
 
-DPI = 150
 # By suffix, with the metadata that would otherwise differ between two drawings of one figure.
 FORMATS: dict[str, dict[str, Any]] = {".png": {}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
 
@@ -42,10 +41,12 @@ def draw(records: dict[str, Result | Sweep], request: Request) -> Figure:
         raise InputError(f"--by does not apply to --kind {kind}, which has no lines.")
     if (x or y) and kind in (Kind.delays, Kind.signal):
         raise InputError(f"--x and --y do not apply to --kind {kind}.")
+    if request.window != Window() and kind != Kind.curves:
+        raise InputError("--from and --to apply only to curves. Choose among a sweep's values with --where.")
     with _our_style():
         match kind:
             case Kind.curves:
-                return _curves(runs, x, y, by)
+                return _curves(runs, x, y, by, request.window)
             case Kind.outcome:
                 return _outcomes(runs, x, y, by)
             case Kind.heatmap:
@@ -56,10 +57,10 @@ def draw(records: dict[str, Result | Sweep], request: Request) -> Figure:
                 return draw_signal(runs)
 
 
-def render(figure: Figure, suffix: str) -> bytes:
+def render(figure: Figure, suffix: str, dpi: int) -> bytes:
     buffer = io.BytesIO()
     with _our_style():
-        figure.savefig(buffer, format=suffix[1:], dpi=DPI, metadata=FORMATS[suffix])
+        figure.savefig(buffer, format=suffix[1:], dpi=dpi, metadata=FORMATS[suffix])
     return buffer.getvalue()
 
 
@@ -81,11 +82,11 @@ def _natural_kind(runs: Sequence[Run], x: str | None, y: str | None, by: Sequenc
     return Kind.curves
 
 
-def _curves(runs: Sequence[Run], x: str | None, y: str | None, by: Sequence[str]) -> Figure:
+def _curves(runs: Sequence[Run], x: str | None, y: str | None, by: Sequence[str], window: Window) -> Figure:
     for option, name, choices in (("--x", x, CLOCKS), ("--y", y, MEASURES)):
         if name and name not in choices:
             raise InputError(f"{option} {name} does not apply to convergence curves. {suggestion('', choices)}")
-    return draw_curves(runs, x or "epoch", y or "objective", by or ([] if runs[0].is_cell else [FILE]))
+    return draw_curves(runs, x or "epoch", y or "objective", by or ([] if runs[0].is_cell else [FILE]), window)
 
 
 def _outcomes(runs: Sequence[Run], x: str | None, y: str | None, by: Sequence[str]) -> Figure:

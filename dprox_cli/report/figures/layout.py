@@ -83,5 +83,5 @@ def _labels(runs: Sequence[Run], keys: list[str]) -> dict[tuple[Any, ...], str]:
     """A label names the keys that vary with its line too, unless a file's name already stands for them."""
     shown = [key for key in keys if key == METHOD or len(values_of(runs, key)) > 1]
     if FILE not in keys:
-        shown += [key for key in following(runs, keys, free_keys(runs, [])) if key not in [*keys, "algorithm.method"]]
+        shown += [key for key in following(runs, keys, free_keys(runs, [])) if key not in keys]
     return {key: caption(group[0].parameters, shown) for key, group in grouped(runs, keys).items()}

@@ -9,18 +9,19 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
-from matplotlib.ticker import FixedLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
+from matplotlib.transforms import ScaledTranslation
 
 from ..statistics import quartiles
-from .canvas import add_legend, mark, scale_y, sheet
+from .canvas import add_legend, mark, sheet
 from .layout import Line, following, free_keys, lined_panels
 from .quantities import SUCCESS, Floats, Outcome, missed_target, outcome_named
 from .runs import Run, grouped, is_number, values_of
+from .scales import fit_x, fit_y
 from .style import GREY
-from .text import literal, value_text
+from .text import literal
 
-STRIP = (1.06, 1.2)  # where runs without an outcome are marked, in heights of the other data
-MOST_TICKS, MOST_MARKERS = 8, 40
+MOST_MARKERS = 40
 
 
 class Points(NamedTuple):
@@ -46,7 +47,8 @@ def draw_outcomes(runs: Sequence[Run], x: str, y: str, by: Sequence[str]) -> Fig
         grid[0].yaxis.set_major_formatter(PercentFormatter(1))
         strip = np.full(2, math.inf)
     else:
-        strip = _fit_y(grid, np.concatenate([np.r_[p.lower, p.median, p.upper] for _, _, p, _ in drawn]), outcome)
+        shown = [np.r_[p.median, p.lower[p.median < math.inf], p.upper[p.median < math.inf]] for _, _, p, _ in drawn]
+        strip = fit_y(grid, np.concatenate(shown), outcome.infinity)
     handles: dict[str, Artist] = {}
     notes: dict[str, Artist] = {}
     for axes, line, points, lane in drawn:
@@ -58,7 +60,7 @@ def draw_outcomes(runs: Sequence[Run], x: str, y: str, by: Sequence[str]) -> Fig
         if np.isinf(points.median).any():
             notes["at least half fell short"] = mark("x")
     for axes in grid:
-        _fit_x(axes, x, values, numeric)
+        fit_x(axes, x, values, numeric)
         axes.grid(True)
     add_legend(figure, handles, dict(sorted(notes.items(), reverse=True)))
     return figure
@@ -82,44 +84,20 @@ def _points(runs: Sequence[Run], x: str, places: dict[Any, float], outcome: Outc
     return Points(*np.array(sorted(rows), float).reshape(-1, 5).T)
 
 
-def _fit_y(grid: Sequence[Axes], values: Floats, outcome: Outcome) -> Floats:
-    """Scale the shared axis, with a labelled strip on top if some values are infinite. Returns the strip's edges."""
-    first, finite = grid[0], values[np.isfinite(values)]
-    scale_y(first, finite, ratio=5)
-    if not np.isinf(values).any():
-        return np.full(2, math.inf)
-    transform = first.yaxis.get_transform()
-    low, high = transform.transform(np.array([finite.min(), finite.max()])) if finite.size else (0.0, 1.0)
-    if low == high:
-        low, high = low - (abs(low) or 1) / 2, high + (abs(high) or 1) / 2
-    bottom, *strip, middle = transform.inverted().transform(low + (high - low) * np.r_[-0.06, STRIP, np.mean(STRIP)])
-    first.set_ylim(bottom, strip[0])
-    for is_minor in (True, False):
-        ticks = [t for t in first.get_yticks(minor=is_minor) if bottom <= t <= strip[0] and finite.size]
-        if is_minor:
-            first.yaxis.set_minor_locator(FixedLocator(ticks))
-        else:
-            labels = first.yaxis.get_major_formatter().format_ticks(ticks) if first.get_yscale() != "linear" else None
-            labels = labels or [value_text("", float(f"{tick:.12g}")) for tick in ticks]
-            first.set_yticks([*ticks, middle], [*labels, outcome.infinity])
-    first.set_ylim(bottom, strip[1])
-    for axes in grid:
-        axes.axhspan(strip[0], strip[1], color="#efefef", linewidth=0, zorder=1.6)
-    return np.array(strip)
-
-
 def _draw(axes: Axes, line: Line, points: Points, strip: Floats, lane: float, joined: bool) -> Artist:
     """Each line has its own lane in the strip, and beside a category, so that marks do not hide each other."""
     colour, lost = line.style.color, np.isinf(points.median)
     x = points.x if joined else points.x + 0.4 * (lane - 0.5)
     median = np.where(lost, math.nan, points.median)
-    lower, upper = np.minimum([points.lower, points.upper], strip[0])
+    lower, upper = np.where(lost, math.nan, np.minimum([points.lower, points.upper], strip[0]))
     (handle,) = axes.plot(x, median, **line.style._asdict(), markevery=math.ceil(len(x) / MOST_MARKERS) or 1)
-    if joined and len(x) > 1:
+    if joined and (~lost).sum() > 1 and not _is_wide(axes, lower[~lost], upper[~lost]):
         axes.fill_between(x, lower, upper, color=colour, alpha=0.15, linewidth=0)
     else:
+        aside = ScaledTranslation(0.15 * (lane - 0.5) * joined, 0, axes.figure.dpi_scale_trans)
+        axes.vlines(x, lower, upper, color=colour, alpha=0.25, linewidth=2.5).set_transform(axes.transData + aside)
+    if not joined:
         handle.set_linestyle("")
-        axes.vlines(x, lower, upper, color=colour, alpha=0.3, linewidth=5)
     if (hollow := points.incomplete.astype(bool) & ~lost).any():
         axes.plot(x[hollow], median[hollow], line.style.marker, color=colour, markerfacecolor="white", markersize=5.5)
     if lost.any():
@@ -132,30 +110,7 @@ def _draw(axes: Axes, line: Line, points: Points, strip: Floats, lane: float, jo
     return handle
 
 
-def _fit_x(axes: Axes, key: str, values: list[Any], numeric: bool) -> None:
-    if not numeric:
-        every = math.ceil(len(values) / (3 * MOST_TICKS))
-        labels = [value_text(key, value) for value in values[::every]]
-        slanted = sum(map(len, labels)) > 36
-        axes.set_xticks(
-            range(0, len(values), every), labels, rotation=30 * slanted, ha="right" if slanted else "center"
-        )
-        axes.set_xlim(-0.5, len(values) - 0.5)
-        return
-    if _is_geometric(values):
-        axes.set_xscale("log")
-    elif len(values) > 2 and values[0] == 0 and _is_geometric(values[1:]):
-        axes.set_xscale("symlog", linthresh=values[1], linscale=0.5)
-    if len(values) <= MOST_TICKS and all(float(f"{value:.3g}") == value or isinstance(value, int) for value in values):
-        axes.set_xticks(values, [value_text(key, value) for value in values])
-        axes.xaxis.set_minor_locator(NullLocator())
-    axes.update_datalim([(values[0], 0), (values[-1], 0)], updatey=False)  # every panel spans the whole axis
-    axes.autoscale(axis="x")
-
-
-def _is_geometric(values: list[float]) -> bool:
-    """Whether the values lie more evenly on a logarithmic axis."""
-    if len(values) < 3 or values[0] <= 0:
-        return False
-    linear, logarithmic = np.diff(np.array(values, float)), np.diff(np.log(np.array(values, float)))
-    return bool(logarithmic.max() / logarithmic.sum() < linear.max() / linear.sum())
+def _is_wide(axes: Axes, lower: Floats, upper: Floats) -> bool:
+    """Whether a band would flood the panel, so that bars show the quartiles better."""
+    scale = axes.yaxis.get_transform().transform
+    return bool(np.mean(scale(upper) - scale(lower)) > np.ptp(scale(np.array(axes.get_ylim()))) / 3)

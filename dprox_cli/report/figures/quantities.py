@@ -84,7 +84,7 @@ def outcome_named(name: str, runs: Sequence[Run]) -> Outcome:
     if name == SUCCESS:
         if not has_target and not all(broke_down(run.result) for run in runs):
             raise InputError("a success rate needs a target: stop.objective, stop.truth_ratio or stop.distance.")
-        return Outcome("share of runs that reached the target", lambda r: float(r.summary.status == "converged"))
+        return Outcome("success rate", lambda r: float(r.summary.status == "converged"))
     column = (COSTS | MEASURES | {MEAN_SQUARE: MEASURES["stationarity"]})[name]
     require(runs, column, f"--y {name}")
 

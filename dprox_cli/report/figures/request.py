@@ -1,5 +1,6 @@
 """What the user asked to see. Light, because the command line imports it."""
 
+import math
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
@@ -13,6 +14,13 @@ class Kind(StrEnum):
     signal = "signal"
 
 
+class Window(NamedTuple):
+    """The part of the curves that is drawn, in the units of their x axis."""
+
+    first: float = -math.inf
+    last: float = math.inf
+
+
 class Request(NamedTuple):
     """Whatever is left out is chosen from the runs."""
 
@@ -21,3 +29,4 @@ class Request(NamedTuple):
     y: str | None = None
     by: Sequence[str] = ()
     where: Sequence[str] = ()
+    window: Window = Window()

@@ -101,7 +101,7 @@ def selected(runs: list[Run], conditions: Sequence[str]) -> list[Run]:
 
 
 def _closest(key: str, values: list[Any], text: str) -> Any:
-    """A number matches to the three digits that a figure shows."""
+    """A number matches to about three digits, so that one can be copied from a figure."""
     try:
         number = float(text)
         close = [value for value in values if is_number(value) and _agree(value, number)]

@@ -10,7 +10,7 @@ from matplotlib.colors import to_hex, to_rgb
 COLOURS = {"dspl": "#0072b2", "dsgd": "#d55e00", "dsepl": "#009e73", "dsegd": "#cc79a7"}
 GREY = "#555555"
 DASHES = ("-", "--", ":", "-.")
-MARKERS = "os^Dv<>p"
+MARKERS = "soD^v<>p"
 SETTINGS: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 9,
@@ -19,6 +19,7 @@ SETTINGS: dict[Any, Any] = {
     "axes.axisbelow": True,
     "grid.color": "#e6e6e6",
     "grid.linewidth": 0.6,
+    "figure.constrained_layout.w_pad": 0.08,
     "legend.frameon": False,
     "legend.fontsize": 8,
     "legend.handlelength": 3,
@@ -44,11 +45,15 @@ def styles(lines: Sequence[tuple[Any, ...]]) -> dict[tuple[Any, ...], Style]:
     variants: dict[str, list[tuple[Any, ...]]] = {}
     for line in lines:
         variants.setdefault(line[0], []).append(line)
-    return {
-        line: Style(_shade(colour_of(method), k, len(own)), DASHES[k % len(DASHES)], MARKERS[k % len(MARKERS)])
-        for method, own in variants.items()
-        for k, line in enumerate(own)
-    }
+    settings = list({line[1:]: None for line in lines})
+    looks = {}
+    for m, (method, own) in enumerate(variants.items()):
+        for k, line in enumerate(own):
+            # While dashes suffice, each means the same setting for every method.
+            dashes = DASHES[settings.index(line[1:]) if len(settings) <= len(DASHES) else k % len(DASHES)]
+            marker = MARKERS[(m + k * len(variants)) % len(MARKERS)]
+            looks[line] = Style(_shade(colour_of(method), k, len(own)), dashes, marker)
+    return looks
 
 
 def _shade(colour: str, rank: int, count: int) -> str:

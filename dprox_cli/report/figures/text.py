@@ -26,11 +26,11 @@ def value_text(key: str, value: Any) -> str:
 
 
 def caption(parameters: dict[str, Any], keys: Sequence[str]) -> str:
-    """Methods and files need no key to be understood."""
+    """Methods and files need no key to be understood, and a method is named once."""
     return ", ".join(
         ("" if key in (METHOD, FILE) else f"{literal(key)} = ") + value_text(key, parameters[key])
         for key in keys
-        if key in parameters
+        if key in parameters and not (key == "algorithm.method" and METHOD in keys)
     )
 
 
