@@ -19,7 +19,7 @@ from .layout import Line, lined_panels
 from .quantities import CLOCKS, MEASURES, Column, Floats, broke_down, missed_target, require
 from .request import Window
 from .runs import Run
-from .scales import scale_y
+from .scales import LARGEST, scale_y
 from .style import GREY
 
 MOST_POINTS, GRID_POINTS = 4000, 401
@@ -109,7 +109,7 @@ def _ceiling(curves: Sequence[tuple[Line, Curve]]) -> float:
             tops.append(HEADROOM * abs(float(finite[0])) if diverges else finite.max())
             if curve.band is not None and not diverges:
                 tops.append(curve.band.max())
-    return min(max(tops, default=1.0), 1e100)
+    return min(max(tops, default=1.0), LARGEST)
 
 
 def _draw(axes: Axes, line: Line, curve: Curve, ceiling: float, notes: dict[str, Artist]) -> Artist:

@@ -17,7 +17,7 @@ from .canvas import add_legend, mark, sheet
 from .layout import Line, following, free_keys, lined_panels
 from .quantities import SUCCESS, Floats, Outcome, missed_target, outcome_named
 from .runs import Run, grouped, is_number, values_of
-from .scales import fit_x, fit_y
+from .scales import LARGEST, fit_x, fit_y
 from .style import GREY
 from .text import literal
 
@@ -34,7 +34,7 @@ class Points(NamedTuple):
 
 def draw_outcomes(runs: Sequence[Run], x: str, y: str, by: Sequence[str]) -> Figure:
     outcome, panels, values = outcome_named(y, runs), lined_panels(runs, by, x), values_of(runs, x)
-    numeric = all(map(is_number, values))
+    numeric = all(is_number(value) and abs(value) <= LARGEST for value in values)
     places = {value: value if numeric else k for k, value in enumerate(values)}
     figure, grid = sheet([panel.title for panel in panels], _x_label(runs, x), outcome.label)
     drawn = [
@@ -80,7 +80,7 @@ def _points(runs: Sequence[Run], x: str, places: dict[Any, float], outcome: Outc
             rows.append((places[value], *[sum(found) / len(found)] * 3, False))
         else:
             incomplete = math.inf in found or any(missed_target(run.result) for run in group)
-            rows.append((places[value], *quartiles(found), incomplete))
+            rows.append((places[value], *quartiles(v if abs(v) <= LARGEST else math.inf for v in found), incomplete))
     return Points(*np.array(sorted(rows), float).reshape(-1, 5).T)
 
 

@@ -13,6 +13,7 @@ from .text import value_text
 
 STRIP = (1.06, 1.2)  # where runs without an outcome are marked, in heights of the other data
 MOST_TICKS = 8
+LARGEST = 1e100  # margins around larger values, and their products, would overflow
 
 
 def scale_y(axes: Axes, values: Floats, ratio: float = 20) -> None:

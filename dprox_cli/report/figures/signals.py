@@ -13,11 +13,11 @@ from ...errors import InputError
 from .alignment import Part, parts_of
 from .canvas import add_legend, sheet
 from .runs import Run
+from .scales import LARGEST
 from .style import colour_of
 from .text import literal
 
 MOST_NAMES, MOST_DOTS = 40, 2000
-LARGEST = 1e100  # products of entries must stay finite
 
 
 def draw_signal(runs: Sequence[Run]) -> Figure:

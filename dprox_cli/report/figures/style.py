@@ -17,6 +17,7 @@ SETTINGS: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
+    "axes.formatter.min_exponent": 3,  # 0.2 and 20 on logarithmic axes, not 2 x 10^-1
     "grid.color": "#e6e6e6",
     "grid.linewidth": 0.6,
     "figure.constrained_layout.w_pad": 0.08,
