@@ -107,6 +107,16 @@ _dprox() {
         sweep:-o | sweep:--output) _dprox_files ;;
         sweep:--set) _dprox_setting ;;
         sweep:-j | sweep:--jobs) : ;;
+        plot:-o | plot:--output) _dprox_files ;;
+        plot:--kind) _dprox_offer curves outcome heatmap delays signal ;;
+        plot:--x) : ;;
+        plot:--y) : ;;
+        plot:--by) : ;;
+        plot:--where) _dprox_setting ;;
+        plot:--from) : ;;
+        plot:--to) : ;;
+        plot:--dpi) : ;;
+        plot:--cell) : ;;
         show:--cell) : ;;
         export:-o | export:--output) _dprox_files ;;
         export:--cell) : ;;
@@ -119,13 +129,14 @@ _dprox() {
                 run:*) _dprox_files ;;
                 sweep:-*) _dprox_offer -o --output --set -j --jobs --dry-run --json -q --quiet --force -h --help ;;
                 sweep:*) _dprox_files ;;
-                plot:-*) _dprox_offer -h --help ;;
+                plot:-*) _dprox_offer -o --output --kind --x --y --by --where --from --to --dpi --cell --force -h --help ;;
+                plot:*) _dprox_files ;;
                 show:-*) _dprox_offer --json --csv --spec --cell -h --help ;;
                 show:*) _dprox_files ;;
                 export:-*) _dprox_offer -o --output --cell --force -h --help ;;
                 export:*) _dprox_files ;;
                 init:-*) _dprox_offer -h --help ;;
-                init:*) _dprox_offer blind-deconvolution covariance figure-3 image matrix-completion mpi paper phase-retrieval regression workers ;;
+                init:*) _dprox_offer blind-deconvolution covariance figure-10 figure-11 figure-2-speedup figure-2 figure-3 figure-4 figure-6-speedup figure-6 figure-7-zipcode figure-7 figure-8-zipcode figure-8 figure-9-speedup figure-9 image matrix-completion mpi paper phase-retrieval regression stationarity-delay stationarity workers ;;
                 check:-*) _dprox_offer --set -h --help ;;
                 check:*) _dprox_files ;;
             esac

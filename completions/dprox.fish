@@ -194,7 +194,7 @@ end
 complete -c dprox -f
 complete -c dprox -n __dprox_in -a run -d 'Run one spec, and write its trace'
 complete -c dprox -n __dprox_in -a sweep -d 'Run the cells of a spec\'s [sweep] that its file does not hold yet'
-complete -c dprox -n __dprox_in -a plot -d 'Draw figures from traces or sweeps'
+complete -c dprox -n __dprox_in -a plot -d 'Draw a figure from traces or sweeps, even ones that are still running'
 complete -c dprox -n __dprox_in -a show -d 'Summarize a trace or a sweep, even one that is still running'
 complete -c dprox -n __dprox_in -a export -d 'Write a run\'s solution to a file'
 complete -c dprox -n __dprox_in -a init -d 'Print a bundled spec, or list them'
@@ -221,6 +221,18 @@ complete -c dprox -n '__dprox_in sweep' -s q -l quiet -d 'No progress and no not
 complete -c dprox -n '__dprox_in sweep' -l force -d 'Replace the output file if it exists'
 complete -c dprox -n '__dprox_in sweep' -s h -l help -d 'Show this message and exit'
 
+complete -c dprox -n '__dprox_in plot' -F
+complete -c dprox -n '__dprox_in plot' -s o -l output -r -F -d 'A .png, .svg or .pdf file; by default the first free STEM.png'
+complete -c dprox -n '__dprox_in plot' -l kind -x -a 'curves outcome heatmap delays signal' -d 'The picture. By default, curves for traces and the outcome for a sweep'
+complete -c dprox -n '__dprox_in plot' -l x -x -d 'iteration, epoch, seconds or virtual-time, for curves; or a swept key'
+complete -c dprox -n '__dprox_in plot' -l y -x -d 'objective, gap, distance or stationarity. Against a swept key, also iterations, epochs, seconds, virtual-time, success or mean-square-stationarity; or a second key, for a heat map of success'
+complete -c dprox -n '__dprox_in plot' -l by -x -d 'Draw a line, not a panel, for each value of this key. Repeatable'
+complete -c dprox -n '__dprox_in plot' -l where -x -a '(__dprox_setting)' -d 'Keep only the runs with this value. Repeatable'
+complete -c dprox -n '__dprox_in plot' -l from -x -d 'Begin the curves here'
+complete -c dprox -n '__dprox_in plot' -l to -x -d 'End the curves here'
+complete -c dprox -n '__dprox_in plot' -l dpi -x -d 'Pixels in an inch'
+complete -c dprox -n '__dprox_in plot' -l cell -x -d 'One cell of a sweep, from 0'
+complete -c dprox -n '__dprox_in plot' -l force -d 'Replace the output file if it exists'
 complete -c dprox -n '__dprox_in plot' -s h -l help -d 'Show this message and exit'
 
 complete -c dprox -n '__dprox_in show' -F
@@ -236,7 +248,7 @@ complete -c dprox -n '__dprox_in export' -l cell -x -d 'One cell of a sweep, fro
 complete -c dprox -n '__dprox_in export' -l force -d 'Replace the output file if it exists'
 complete -c dprox -n '__dprox_in export' -s h -l help -d 'Show this message and exit'
 
-complete -c dprox -n '__dprox_in init' -a 'blind-deconvolution covariance figure-3 image matrix-completion mpi paper phase-retrieval regression workers'
+complete -c dprox -n '__dprox_in init' -a 'blind-deconvolution covariance figure-10 figure-11 figure-2-speedup figure-2 figure-3 figure-4 figure-6-speedup figure-6 figure-7-zipcode figure-7 figure-8-zipcode figure-8 figure-9-speedup figure-9 image matrix-completion mpi paper phase-retrieval regression stationarity-delay stationarity workers'
 complete -c dprox -n '__dprox_in init' -s h -l help -d 'Show this message and exit'
 
 complete -c dprox -n '__dprox_in check' -F
