@@ -60,14 +60,24 @@ class _Vectors:
     def multiply_add(self, a: Any, b: Any, c: Any) -> Any:
         return self.intrinsic(f"llvm.fmuladd.v{LANES}f64", DOUBLES, a, b, c)
 
+    def _no_unrolling(self) -> Any:
+        """LLVM would unroll again, and end each short row with a cascade of remainder loops."""
+        module = self.builder.module
+        hint = module.add_metadata(["llvm.loop.unroll.disable"])
+        node = ir.values.MDValue(module, [hint], str(len(module.metadata)))
+        node.operands = (node, hint)  # a loop's node begins with itself
+        return node
+
     def loop(self, body: Callable[[int, Any, Any], None]) -> None:
         """Emit body(unrolled copy, index, mask) over all of x."""
         builder, length, done = self.builder, self.x.nitems, INDEX(0)
         for copies in (UNROLL, 1):
             end = builder.and_(length, INDEX(-copies * LANES))
             with cgutils.for_range_slice(builder, done, end, INDEX(copies * LANES)) as (index, _):
+                latch = builder.block
                 for copy in range(copies):
                     body(copy, builder.add(index, INDEX(copy * LANES)), None)
+            latch.terminator.set_metadata("llvm.loop", self._no_unrolling())
             done = end
         lanes = ir.VectorType(INDEX, LANES)(list(range(LANES)))
         with builder.if_then(builder.icmp_signed("<", done, length)):

@@ -19,8 +19,9 @@ class Piecewise(NamedTuple):
         return s * t - self.conjugate(s)
 
     def slope(self, t: float) -> float:
-        if self.mu > 0:
-            return min(max(t / self.mu, self.lo), self.hi)
+        if self.mu > 1e-300:
+            # The division need not wait for t, which is the last thing that a step learns.
+            return min(max(t * (1 / self.mu), self.lo), self.hi)
         return self.hi * (t > 0) + self.lo * (t < 0) + 0 * t  # the last term passes NaN on
 
     def implicit_slope(self, r: float, q: float) -> float:
