@@ -71,15 +71,9 @@ class DelaySequence(Schedule):
         self.horizon, self.slots = horizon, 1 << horizon.bit_length()
 
     def block(self, first: int, count: int) -> Block:
-        reach, age = count + self.horizon, first - self.origin
-        delays = self.delays(first, reach)
-        if age < (longest := int(delays.max())):
-            early = delays[: longest - age]
-            np.minimum(early, np.arange(age, age + len(early)), out=early)
-        slots = np.arange(first % self.slots, first % self.slots + reach, dtype=np.uint32)
-        slots &= self.slots - 1
-        order, sources = np.empty((2, reach), np.uint32)
+        reach = count + self.horizon
+        delays, (order, slots, sources) = self.delays(first, reach), np.empty((3, reach), np.uint32)
         firsts, at_start = np.zeros(count + 1, np.uint32), np.empty(reach, bool)
         plan = Plan(firsts, order, self.rows(first, reach), slots, at_start, slots[:count], delays[:count])
-        call(order_requests, delays, self.horizon, plan, sources)
+        call(order_requests, delays, first - self.origin, self.horizon, self.slots, plan, sources)
         return Block(plan)

@@ -1,3 +1,4 @@
+import math
 from typing import NamedTuple
 
 from ..jit import component
@@ -19,9 +20,9 @@ class Piecewise(NamedTuple):
         return s * t - self.conjugate(s)
 
     def slope(self, t: float) -> float:
-        if self.mu > 1e-300:
-            # The division need not wait for t, which is the last thing that a step learns.
-            return min(max(t * (1 / self.mu), self.lo), self.hi)
+        inverse = 1 / self.mu if self.mu else math.inf  # need not wait for t, the last thing a step learns
+        if inverse < math.inf:
+            return min(max(t * inverse, self.lo), self.hi)
         return self.hi * (t > 0) + self.lo * (t < 0) + 0 * t  # the last term passes NaN on
 
     def implicit_slope(self, r: float, q: float) -> float:
