@@ -11,6 +11,7 @@ import tomli_w
 
 from dprox_cli.problems.shard import Shard
 from dprox_cli.solver.local import simulated_run
+from dprox_cli.solver.outcome import result_of
 from dprox_cli.spec.loading import Document, overridden
 from dprox_cli.spec.schema import Spec
 from dprox_cli.trace.result import Result
@@ -48,7 +49,7 @@ def solve(spec: Spec, shard: Shard | None = None) -> Result:
     run = simulated_run(spec, shard)
     while run.status == "running":
         run.advance()
-    return run.result({})
+    return result_of(run, {})
 
 
 def step_seconds(spec: Spec, shard: Shard) -> float:

@@ -1,5 +1,7 @@
 """The losses and regularizers, written from their definitions for a conic solver."""
 
+from contextlib import suppress
+
 import cvxpy as cp
 
 QUANTILE, DELTA = 0.8, 0.7
@@ -32,5 +34,9 @@ def regularized(kind, options, blocks):
 
 
 def minimize(objective, constraints=()):
-    tight = {"tol_gap_abs": 1e-9, "tol_gap_rel": 1e-9, "tol_feas": 1e-9}
-    return cp.Problem(cp.Minimize(objective), list(constraints)).solve(solver="CLARABEL", **tight)
+    """As accurately as the solver can manage."""
+    problem = cp.Problem(cp.Minimize(objective), list(constraints))
+    for tolerance in (1e-10, 1e-9, 1e-8):
+        with suppress(cp.SolverError):
+            return problem.solve(solver="CLARABEL", tol_gap_abs=tolerance, tol_gap_rel=tolerance, tol_feas=tolerance)
+    raise AssertionError("the conic solver failed")

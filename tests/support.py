@@ -10,6 +10,7 @@ import numpy as np
 import tomli_w
 
 from dprox_cli.solver.local import simulated_run
+from dprox_cli.solver.outcome import result_of
 from dprox_cli.spec.loading import overridden, parse
 
 ROOT = Path(__file__).parents[1]
@@ -43,7 +44,7 @@ def finish(run):
     with np.errstate(all="ignore"):
         while run.status == "running":
             run.advance()
-        return run.result({})
+        return result_of(run, {})
 
 
 def solve(base=SMALL, **settings):

@@ -14,7 +14,7 @@ from dprox_cli.errors import InputError
 from dprox_cli.problems import MODELS
 from dprox_cli.problems.shard import Shard
 from dprox_cli.solver.components import LOSSES, REGULARIZERS
-from dprox_cli.solver.history import DelayTally
+from dprox_cli.solver.tallies import DelayTally
 from dprox_cli.spec.fields import choices
 from dprox_cli.spec.schema import SECTIONS
 from dprox_cli.streams import Stream, Uniforms

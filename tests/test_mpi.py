@@ -13,7 +13,7 @@ import pytest
 from dprox_cli.errors import InputError
 from dprox_cli.executors.mpi import world
 from dprox_cli.solver.local import simulated_run
-from dprox_cli.spec.loading import parse
+from dprox_cli.spec.loading import load, parse
 from dprox_cli.trace import hdf5
 from tests.support import ROOT, assert_same_run, dprox, finish, json_of, saved, solve, start, wait_until, write_spec
 from tests.test_custom import EXAMPLE, custom
@@ -77,10 +77,14 @@ def test_defaults_on_sharded_ill_conditioned_files():
     rng = np.random.default_rng(0)
     A, x = rng.standard_normal((300, 10)) * np.logspace(0, 4, 10), rng.standard_normal(10)
     b = (A @ x) ** 2 * (rng.random(300) > 0.1)
-    spec = write_spec(base={"problem": {}, "delay": {"kind": "mpi", "count": 2}}, **saved(A=A, b=b, truth=x))
+    spec = write_spec(
+        base={"problem": {}, "delay": {"kind": "mpi", "count": 2}}, record__schedule=True, **saved(A=A, b=b, truth=x)
+    )
     [run] = json_of(dprox("run", spec, "--json"))
     assert run["status"] == "converged" and run["distance"] < 1e-9
     np.testing.assert_array_equal(hdf5.read(Path("spec.h5")).arrays["outliers"], np.flatnonzero(b == 0))
+    replayed = finish(simulated_run(load(spec, ["delay.kind=replay", "delay.file=spec.h5"]).spec()))
+    assert replayed.summary.distance < 1e-9
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ from scipy import sparse
 
 from dprox_cli.problems.shard import Shard
 from dprox_cli.solver.local import simulated_run
+from dprox_cli.solver.outcome import result_of
 from dprox_cli.trace import hdf5
 from tests import reference
 from tests.support import DEFAULTS, SMALL, assert_same_run, finish, make_spec, saved, solve
@@ -50,7 +51,7 @@ def compare_with_reference(problem, gammas=None, reference_options=None, **setti
     extra, inner = PROBLEMS[problem]
     spec = make_spec(record__schedule=True, record__every=10, **extra, **settings)
     run = simulated_run(spec)
-    start = real_vector(run.result({}).solution)
+    start = real_vector(result_of(run, {}).solution)
     result, inner = finish(run), inner(Shard(spec).dataset.arrays)
     rows, delays = result.arrays["schedule/rows"], result.arrays["schedule/delays"]
     options = {"prox_linear": spec.algorithm.prox_linear, "momentum": spec.algorithm.momentum}
@@ -163,15 +164,15 @@ def test_a_run_resumed_again_and_again_ends_on_the_same_bits(variant, tmp_path):
     while run.status == "running":
         for _ in range(1 + resumes):
             if run.status == "running":
-                run._stretch = 777
+                run.pace = 777
                 run.advance()
         if run.status == "running":
             if resumes % 2:
                 run.end("interrupted")
-            (tmp_path / "run.h5").write_bytes(hdf5.encode(run.result({})))
+            (tmp_path / "run.h5").write_bytes(hdf5.encode(result_of(run, {})))
             run, resumes = simulated_run(spec, resumed=hdf5.read(tmp_path / "run.h5")), resumes + 1
     assert resumes > 5
-    assert_same_run(run.result({}), finish(simulated_run(spec)))
+    assert_same_run(result_of(run, {}), finish(simulated_run(spec)))
 
 
 @pytest.mark.parametrize(("key", "column"), [("objective", "objective"), ("distance", "distance")])

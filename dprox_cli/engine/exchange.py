@@ -80,8 +80,8 @@ def receive(
     worker, count = int(message.envelope[0]), desk.counters[1]
     delay = desk.counters[0] - desk.sources[worker]
     if message.envelope[1] == ANSWERED and desk.sources[worker] != VOID and delay <= desk.patience:
-        observe(log, message.headers, count)
-        if not update(problem, method, state, message.replies, delay, lengths[count]):
+        length = lengths[count] * observe(log, message.headers, count)
+        if not update(problem, method, state, message.replies, delay, length):
             log.counters[SKIPPED] += 1
         desk.delays[count], desk.workers[count] = delay, worker
         desk.counters[0] += 1

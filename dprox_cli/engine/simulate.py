@@ -37,6 +37,7 @@ class Log(NamedTuple):
 
     counters: Integers
     observed: Floats  # c and <g, g> of the latest replies, for the automatic step rule
+    reach: Floats  # one entry: in that rule's opening, a reply whose kink is farther away moves nothing
     rows: Indices  # the samples of each iteration, if the schedule is recorded
     every: int
     samples: int
@@ -47,7 +48,8 @@ class Log(NamedTuple):
 
 
 @inlined
-def observe(log: Log, replies: Floats, iteration: int) -> None:
+def observe(log: Log, replies: Floats, iteration: int) -> bool:
+    """Note the replies. False if they are out of reach."""
     if len(log.rows) > 0:
         for j in range(len(replies)):
             log.rows[iteration, j] = replies[j, ROW]
@@ -56,6 +58,8 @@ def observe(log: Log, replies: Floats, iteration: int) -> None:
             cursor = log.counters[OBSERVED]
             log.observed[cursor, 0], log.observed[cursor, 1] = replies[j, VALUE], replies[j, NORM2]
             log.counters[OBSERVED] = cursor + 1 if cursor + 1 < len(log.observed) else 0
+        return not replies[0, VALUE] ** 2 > log.reach[0] ** 2 * replies[0, NORM2]
+    return True
 
 
 def simulate(
@@ -81,8 +85,8 @@ def simulate(
         ahead = max(ahead + 1, int(plan.first[k + 1]))
         problem.prefetch(plan.rows[plan.order[min(ahead, len(plan.order) - 1)], 0])
         replies = in_flight[plan.arrivals[k]]
-        observe(log, replies, count)
-        if not update(problem, method, state, replies, plan.delays[k], lengths[count]):
+        length = lengths[count] * observe(log, replies, count)
+        if not update(problem, method, state, replies, plan.delays[k], length):
             log.counters[SKIPPED] += 1
         log.counters[COUNTDOWN] -= 1
         if log.counters[COUNTDOWN] == 0 and _record(problem, method, state, log):

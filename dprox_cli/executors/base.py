@@ -36,7 +36,6 @@ class Job(NamedTuple):
 
 
 class Executor(ABC):
-    length: float = np.inf  # iterations that it can supply
     workers = 0
 
     def __init__(self, job: Job, spec: Spec) -> None:
@@ -45,6 +44,7 @@ class Executor(ABC):
         self.log = Log(
             counters=np.zeros(4, np.int64),
             observed=np.zeros((job.observed, 2)),
+            reach=np.array([np.inf]),
             rows=np.empty((spec.record.schedule * max(RECORD_BYTES // 16 // spec.batch, 1), spec.batch), np.uint32),
             every=job.every,
             samples=job.samples,
@@ -57,6 +57,11 @@ class Executor(ABC):
     @property
     def x(self) -> Floats:
         return self.state.x
+
+    @property
+    def supply(self) -> float:
+        """How many more iterations it can take."""
+        return np.inf
 
     @property
     def skipped(self) -> int:
@@ -83,7 +88,7 @@ class Executor(ABC):
     def save(self) -> Arrays:
         """Everything that a resumed run needs, as the live arrays."""
         state = {name: getattr(self.state, name) for name in ("x", "previous", "norm2")}
-        return state | {"counters": self.log.counters, "observed": self.log.observed}
+        return state | {name: getattr(self.log, name) for name in ("counters", "observed", "reach")}
 
     def restore(self, saved: Arrays) -> None:
         for name, array in Executor.save(self).items():

@@ -25,7 +25,7 @@ class Simulator(Executor):
         patience = job.threshold if spec.safeguard.kind == "restart" else np.inf
         setting = Setting(sampler, Uniforms(spec.seed, Stream.DELAYS), spec.batch, job.epoch, job.needed, patience)
         self._schedule = SCHEDULES[spec.delay.kind](spec.delay, setting)
-        self.length, self.workers = self._schedule.length, self._schedule.workers
+        self.workers = self._schedule.workers
         shape = (self._schedule.slots, spec.batch, HEADER + problem.width())
         require_memory(
             8.0 * shape[0] * shape[1] * (shape[2] + 16), "algorithm.batch and [delay]: the replies in flight"
@@ -34,6 +34,10 @@ class Simulator(Executor):
         self._start, self._in_flight = aligned(job.start), np.zeros(shape)
         self._arguments = (problem, self.method, self.state, self._start, self._in_flight, self.log)
         self._position = self._block_first = self._block_end = 0
+
+    @property
+    def supply(self) -> float:
+        return self._schedule.length - self._position
 
     def prepare(self, iteration: int) -> None:
         self._plan()

@@ -14,6 +14,7 @@ from ..errors import Failure
 from ..problems.shard import Shard
 from ..solver.budget import plan_budget
 from ..solver.local import simulated_run
+from ..solver.outcome import result_of
 from ..spec.inputs import Files, Gaussian
 from ..spec.schema import Spec
 from ..trace.result import Result, Summary
@@ -79,7 +80,7 @@ def _simulate(order: Order) -> Result | None:
         if _interrupted.is_set():
             return None
         run.advance()
-    return run.result(order.inputs)
+    return result_of(run, order.inputs)
 
 
 def become_worker() -> None:

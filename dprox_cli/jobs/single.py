@@ -43,19 +43,21 @@ def start_engine(notice: Callable[[str], None]) -> None:
 
 def drive(run: "Run", order: Order, observer: Observer, should_stop: Callable[[], bool]) -> Result:
     """Advance a run to its end, and save it along the way and then."""
+    from ..solver.outcome import result_of, summary_of
+
     for notice in run.experiment.notices:
         observer.notice(notice)
-    checkpoints, next_report = Checkpoints(lambda: observer.save(run.result(order.inputs))), 0.0
+    checkpoints, next_report = Checkpoints(lambda: observer.save(result_of(run, order.inputs))), 0.0
     while run.status == "running":
         checkpoints.save_if_due()
         if perf_counter() >= next_report:
-            observer.progress(run.summary())
+            observer.progress(summary_of(run))
             next_report = perf_counter() + PROGRESS_SECONDS
         if should_stop():
             run.end("interrupted")
         else:
             run.advance()
-    result = run.result(order.inputs)
+    result = result_of(run, order.inputs)
     observer.save(result)
     return result
 

@@ -12,8 +12,8 @@ from ..problems.shard import Shard, Shards
 
 MAX_GRAM_COLUMNS = 5000
 # Of mean(eigenvalue) mean(1 / eigenvalue) of A'A: about how many times slower the steps are than they could be.
-SLOWDOWN_LIMIT = 4.0
-SKETCH_ROWS = 3  # for each column
+SLOWDOWN_LIMIT = 6.0
+SKETCH_ROWS = 1.5  # for each column; by itself, so small a sample shows a slowdown of 3
 BLOCK_ENTRIES = 2**20
 
 
@@ -24,6 +24,7 @@ class Basis:
     model: Model
     factors: dict[str, Floats] = field(default_factory=dict)
     means: Floats | None = None
+    is_white: bool = True  # whether the working columns are known to be well conditioned
     diagnoses: list[str] = field(default_factory=list)
 
     def to_user(self, w: Floats) -> Floats:
@@ -86,6 +87,7 @@ def condition(model: Model, shards: Shards, regularizer: str) -> Basis:
             basis.diagnoses.append(f"{name} is rank deficient: rank {ranks}. The data do not determine the solution.")
         if all(shards.each(_has_room, name)):
             basis.factors[name], basis.means = factor, means
+        basis.is_white &= name in basis.factors and factor.ndim == 2
     if basis.factors:
         shards.each(_change_variables, basis)
     return basis
@@ -100,12 +102,13 @@ def _with_orthogonal_columns(factor: Floats) -> Floats:
 def _is_fine(gram: Any) -> bool:
     from scipy.linalg.lapack import get_lapack_funcs
 
-    factorize, invert = get_lapack_funcs(("potrf", "trtri"), (gram,))
+    factorize, solve = get_lapack_funcs(("potrf", "trtrs"), (gram,))
     triangle, failed = factorize(gram)
     if failed:
         return False
-    inverse_trace = np.sum(invert(triangle)[0] ** 2)
-    return bool(gram.diagonal().mean() * inverse_trace / len(gram) < SLOWDOWN_LIMIT)
+    probes = np.random.default_rng(0).standard_normal((len(gram), 32), np.float32)
+    mean_inverse_eigenvalue = np.mean(solve(triangle, probes)[0] ** 2)
+    return bool(gram.diagonal().mean() * mean_inverse_eigenvalue < SLOWDOWN_LIMIT)
 
 
 def _size(shard: Shard, name: str) -> tuple[int, int, bool]:

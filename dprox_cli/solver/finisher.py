@@ -14,10 +14,11 @@ from .residuals import measure_scales
 
 # Tolerances for the relative duality gap, and for the mean gradient relative to one sample's.
 # Noise leaves a nonconvex problem many minima that differ by more than the tight ones.
-TIGHT, NOISY = (3e-6, 1.5e-6), (1e-4, 1e-5)
+# In white variables a small gradient cannot hide a long valley.
+TIGHT, NOISY, WHITE = (3e-6, 1.5e-6), (1e-4, 1e-5), (4e-6, 4e-5)
 EXACT_FIT = 1e-3  # no plateau fits this well
 # Small problems go on for up to five more digits while that costs next to nothing.
-SPARE_DIGITS, SPARE_SAMPLES, SPARE_STEPS = 5, 30_000, 150
+SPARE_DIGITS, SPARE_SAMPLES, SPARE_STEPS = 5, 20_000, 150
 SWEEPS, LEAST_SWEPT = 2, 200
 SHORTEST, FIRST_LENGTH, ADJUSTMENT = 5.0, 15.0, 1.3
 
@@ -33,6 +34,9 @@ class Finisher:
     def __init__(self, experiment: Experiment) -> None:
         self.experiment, model = experiment, experiment.model
         self.batch = FullBatch(experiment.shards, experiment.method, model.samples)
+        is_white = experiment.basis.is_white and not model.classifies
+        self._tolerances = (WHITE if is_white else TIGHT) if model.is_convex else NOISY
+        self._spare = min(SPARE_STEPS, SPARE_SAMPLES // model.samples) if model.is_convex else 0
         self.length, self.steps, self.spare_steps = 0.0, 0, 0
         self.sums = np.zeros(model.size + model.samples + 1)  # of x, the slopes and 1, since the last average
 
@@ -48,9 +52,9 @@ class Finisher:
 
         losses, gaps = self.batch.losses_and_gaps(here.values)
         omega, gap, rounding = penalty(method, x), gaps.mean(), scales.floor * scales.slope
-        gap_tolerance, imbalance_tolerance = TIGHT if model.is_convex or fit <= EXACT_FIT else NOISY
+        gap_tolerance, imbalance_tolerance = TIGHT if fit <= EXACT_FIT else self._tolerances
         # Losses are clipped, because huge outliers would make any gap look small.
-        size = np.minimum(losses, 20 * scales.level * scales.slope).mean() + omega + rounding / gap_tolerance
+        size = np.minimum(losses, 100 * scales.level * scales.slope).mean() + omega + rounding / gap_tolerance
         move = x - prox(method, x - self.length * here.gradient, self.length)
         imbalance = np.linalg.norm(move) / (self.length * math.sqrt(scales.norm2) * scales.slope)
         objective = losses.mean() + omega
@@ -58,12 +62,12 @@ class Finisher:
 
         self.steps += 1
         self.spare_steps += bool(excess <= 1 or self.spare_steps)
-        wants_more = not scales.is_exact and self.spare_steps <= min(SPARE_STEPS, SPARE_SAMPLES / model.samples)
-        is_final = excess <= 10.0 ** (-SPARE_DIGITS * (wants_more and model.is_convex)) and is_feasible(method, x)
+        wants_more = not scales.is_exact and self.spare_steps < self._spare
+        is_final = excess <= 10.0 ** (-SPARE_DIGITS * wants_more) and is_feasible(method, x)
         self.verdict = Verdict(is_final, objective, 10 * gap_tolerance * size, fit)
         if is_final:
             return x, 1
-        if imbalance > imbalance_tolerance:
+        if imbalance > imbalance_tolerance and (fit <= EXACT_FIT or not model.is_convex):
             # A few unknowns may lag far behind an otherwise exact fit, and need steps of their own size.
             size = max(size, np.minimum(losses, experiment.measurement_size * scales.slope).mean())
         # Longer steps balance the gradients sooner, and shorter ones close the gap sooner.

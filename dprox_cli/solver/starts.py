@@ -12,8 +12,6 @@ from ..problems.shard import Shard, Shards, gathered, linearized
 from .basis import Basis
 from .eigen import leading_eigenvectors
 
-LANCZOS_STEPS = 14
-
 
 def starting_point(options: Any, model: Model, shards: Shards, basis: Basis, rng: np.random.Generator) -> Floats:
     """In the working variables."""
@@ -38,6 +36,13 @@ def random_direction(model: Model, rng: np.random.Generator, distribution: str =
     return x
 
 
+def another_start(model: Model, shards: Shards, rng: np.random.Generator, hint: Floats, like: Floats) -> Floats:
+    """Halfway between `hint` and a random direction. Where the data do not give its size, it has that of `like`."""
+    x = random_direction(model, rng)
+    x += hint * (np.linalg.norm(x) / (np.linalg.norm(hint) or 1.0))
+    return matched_to_data(x, shards) if model.is_quadratic else x * (np.linalg.norm(like) or 1.0) / np.linalg.norm(x)
+
+
 def spectral_start(model: Model, shards: Shards, rng: np.random.Generator) -> Floats:
     """The leading eigenvectors of sum_i w_i Hessian(c_i). Each c_i is quadratic, so its gradient applies that."""
     b, energies = gathered(shards, Shard.targets), gathered(shards, Shard.energies)
@@ -49,8 +54,10 @@ def spectral_start(model: Model, shards: Shards, rng: np.random.Generator) -> Fl
 
     # With complex unknowns every eigenvalue is double.
     copies = 1 + (model.is_complex and model.rank > 1)
+    # The more samples, the more the leading eigenvalues stand out.
+    depth = int(np.clip(56 * model.freedom / model.samples, 7, 24))
     block = model.as_columns(rng.standard_normal(model.size))
-    vectors = leading_eigenvectors(apply, block, LANCZOS_STEPS, copies * model.rank)[1]
+    vectors = leading_eigenvectors(apply, block, depth, copies * model.rank)[1]
     vectors = vectors[:, ::copies] if vectors.shape[1] == copies * model.rank else vectors
     return matched_to_data(model.from_columns(vectors), shards)
 

@@ -1,4 +1,4 @@
-"""What a run keeps as it goes."""
+"""Growing columns, and a histogram of delays, whose memory does not depend on how they are filled."""
 
 from array import array
 from typing import Any
@@ -25,6 +25,9 @@ class Columns:
     def drop_last(self) -> None:
         for column in self._columns.values():
             column.pop()
+
+    def first(self, name: str) -> Any:
+        return self._columns[name][0]
 
     def last(self, name: str) -> Any:
         return self._columns[name][-1] if self._columns.get(name) else np.nan
