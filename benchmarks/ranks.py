@@ -6,11 +6,13 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from dprox_cli.jobs.launcher import launch_command
 
-from .measure import DPROX, ROOT, side_by_side, sized, table, write_spec
+from .headline import dot_plus_axpy
+from .measure import DPROX, ROOT, side_by_side, sized, table, timed, write_spec
 
 
 def update_seconds(folder, settings):
@@ -28,8 +30,17 @@ def race(folder, samples, dimension, batch, updates, method):
         "ours": lambda: update_seconds(folder, settings | {"delay": {"kind": "mpi", "count": 1}}),
         "peer": lambda: 1 / float(subprocess.check_output(peer, env=environment)),
     }
-    ours, theirs = side_by_side(contenders, 3).values()
-    return f"{samples} x {dimension}, {method}, batch {batch}", round(1 / ours), round(1 / theirs), theirs / ours
+    A = np.random.default_rng(0).standard_normal((samples, dimension))
+    rows = np.random.default_rng(0).integers(samples, size=updates * batch, dtype=np.uint32)
+    contenders["bare"] = lambda: timed(lambda: dot_plus_axpy(A, rows, np.ones(dimension))) / updates
+    ours, theirs, bare = side_by_side(contenders, 3).values()
+    return (
+        f"{samples} x {dimension}, {method}, batch {batch}",
+        round(1 / ours),
+        round(1 / theirs),
+        theirs / ours,
+        theirs / bare,
+    )
 
 
 def slowed(folder, workers):
@@ -53,7 +64,10 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         cases = [(1500, 500, 1, 200_000, "dspl"), (10_000, 4000, 100, 4000, "dsgd")]
-        table(["one worker", "updates a second", "plain loop", "faster"], (race(folder, *case) for case in cases))
+        table(
+            ["one worker", "updates a second", "plain loop", "faster", "a bare loop with no messages would be"],
+            (race(folder, *case) for case in cases),
+        )
         rates = {workers: slowed(folder, workers) for workers in (1, 8)}
         rows = ([workers, round(rate), rate / rates[1]] for workers, rate in rates.items())
         table(["workers waiting 5 ms", "updates a second", "speed-up"], rows)

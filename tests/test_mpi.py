@@ -23,7 +23,7 @@ pytest.importorskip("mpi4py")
 ENDLESS = {"delay": {"kind": "mpi", "count": 2, "wait": 0.001}, "stop__iterations": 10**7, "record__every": 50}
 # A user's own launcher. This one, with these settings, listens on no network address.
 MPIEXEC = [str(Path(sys.executable).with_name("mpiexec.gforker")), "-n", "3"]
-LOCAL = os.environ | {"UCX_TLS": "self,sm", "MPIR_CVAR_ENABLE_HEAVY_YIELD": "1"}
+LOCAL = os.environ | {"UCX_TLS": "self,sm"}
 
 
 def run_and_replay(**settings):

@@ -68,8 +68,7 @@ def _launcher() -> Path:
 def launch_command(ranks: int) -> tuple[list[str], dict[str, str]]:
     """How to start Python on that many local ranks, and their environment."""
     shared_memory_only = {"UCX_TLS": "self,sm", "MPIR_CVAR_CH4_NETMOD": "ucx"}
-    yielding = {"MPIR_CVAR_ENABLE_HEAVY_YIELD": "1"} if ranks > usable_cores() else {}
-    return [str(_launcher()), "-n", str(ranks), sys.executable, "-P"], yielding | dict(os.environ) | shared_memory_only
+    return [str(_launcher()), "-n", str(ranks), sys.executable, "-P"], os.environ | shared_memory_only
 
 
 class _Watch:

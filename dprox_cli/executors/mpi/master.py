@@ -86,6 +86,7 @@ class Master(Executor):
         self._receive = bind(receive, *self._arguments, self.x)
         self._remote.ask(Worker.get_ready, self.method, iteration)
         comm = self._remote.comm
+        self._receiving = comm.Recv_init(self._remote.inbox, MPI.ANY_SOURCE, REPLY)
         self._orders = [comm.Send_init(self.x, worker + 1, WORK) for worker in range(self.workers)]
 
     def _advance(self, lengths: Floats) -> Stretch:
@@ -95,12 +96,13 @@ class Master(Executor):
             remote.owing.add(worker)
         counters, arguments = desk.counters.data, (*self._arguments, lengths)
         counters[1], wanted = 0, min(len(lengths), int(self.log.counters[COUNTDOWN]))
-        take, apply, inbox = remote.comm.Recv, self._receive, [remote.inbox, MPI.DOUBLE]
+        receiving, apply = self._receiving, self._receive
         deadline, restarts = perf_counter() + WAITING_SECONDS, desk.patience < np.inf
         while counters[1] < wanted:
             if self._is_slowed and not self._reply_comes_by(deadline):
                 break
-            take(inbox, MPI.ANY_SOURCE, REPLY)
+            receiving.Start()
+            receiving.Wait()
             if (worker := apply(*arguments)) < 0:
                 remote.owing.remove(int(self._message.envelope[0]))
                 remote.each(Shard.raise_fault)

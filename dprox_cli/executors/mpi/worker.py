@@ -24,7 +24,8 @@ class Worker:
 
     def __init__(self, comm: Any) -> None:
         self.comm, self.number, self._status = comm, comm.rank - 1, MPI.Status()
-        self._z, self._sending = np.empty(0), MPI.Request()
+        # Persistent requests: they spare mpi4py from looking at the buffer again for each message.
+        self._receiving, self._sending = comm.Recv_init(bytearray(), 0, MPI.ANY_TAG), MPI.Request()
 
     def serve(self) -> None:
         tag = None
@@ -37,8 +38,9 @@ class Worker:
         self._sending.Wait()
 
     def _obey(self) -> int:
-        self.comm.Recv(self._z, 0, MPI.ANY_TAG, self._status)
-        if self._status.tag == ASK:
+        self._receiving.Start()
+        self._receiving.Wait(self._status)
+        if (tag := self._status.tag) == ASK:
             action, arguments = self.comm.recv(source=0, tag=ASK)
             paused = STOPWATCH.paused
             try:
@@ -47,7 +49,7 @@ class Worker:
                 named = Failure(f"worker {self.number} failed: {type(error).__name__}: {error}")
                 outcome = error if isinstance(error, Failure) else named
             self.comm.send((outcome, STOPWATCH.paused - paused), 0, ASK)
-        return self._status.tag
+        return tag
 
     def _work(self) -> int:
         """Reply to WORK until something else comes, and return that. This loop sets a worker's speed."""
@@ -97,11 +99,12 @@ class Worker:
         self._is_plain = not (self._wait or self._function)
         uniforms = Uniforms(spec.seed, Stream.SAMPLES, self.number, iteration)
         self._sampler, self._drawn = Sampler(str(spec.algorithm.sampling), shard.count, uniforms), 0
-        self._z = aligned(np.zeros(shard.model.size))
+        z = aligned(np.zeros(shard.model.size))
+        self._receiving = self.comm.Recv_init(z, 0, MPI.ANY_TAG)
         self._message = new_message(shard.model.size, spec.batch, method.prox_linear)
         self._message.envelope[0] = self.number
         self._sending = self.comm.Send_init(self._message.whole, 0, REPLY)
         self._draw_rows()
         reply = np.empty(HEADER + shard.problem.width())
-        self._arguments = (shard.problem, method, self._z, reply, self._message, shard.rows.start)
+        self._arguments = (shard.problem, method, z, reply, self._message, shard.rows.start)
         self._answer = bind(answer, *self._arguments, self._rows, 0)
