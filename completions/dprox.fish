@@ -40,17 +40,17 @@ function __dprox_setting
             data.outliers 'How they are corrupted: noise added, set to zero, swapped, or 1000 times the typical size added' \
             data.outlier_size 'Standard deviation of the noise added to outliers' \
             data.noise 'Standard deviation of noise added to every measurement' \
-            data.clip 'In phase retrieval, clip b at 0 (reading 2 of the paper)' \
+            data.clip 'In phase retrieval, clip b at 0, as the paper\'s figures need' \
             data.samples 'Measurements, m. For matrix completion, observed entries' \
             data.dimension 'Unknowns, n. A pair gives the lengths of p and q, or the shape of M' \
             data.condition 'Columns are scaled from 1 / condition to 1' \
             data.complex 'In phase retrieval, draw complex data' \
             data.normalize '' \
-            data.distribution 'Of the signal\'s entries; uniform on [0, 1] is reading 3 of the paper' \
+            data.distribution 'Of the signal\'s entries; uniform on [0, 1] for the paper\'s asynchronous runs' \
             data.signal 'An array or an image; a built-in 16 x 16 picture if left out' \
             data.blocks 'How many Hadamard matrices are stacked' \
             start.kind '' \
-            start.distribution 'Of the entries; uniform is reading 3' \
+            start.distribution 'Of the entries; uniform for the paper\'s asynchronous runs' \
             start.scale 'Multiplies the start' \
             start.noise 'Standard deviation of each entry\'s noise' \
             start.file 'An array laid out like /solution' \

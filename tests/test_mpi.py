@@ -165,7 +165,8 @@ def test_ctrl_c_under_a_users_launcher(running):
     process, family, ranks = running(MPIEXEC)
     for rank in ranks.values():
         rank.send_signal(signal.SIGINT)
-    assert assert_ends(process, family, 130)[1].status == "interrupted"
+    output, summary = assert_ends(process, family, 130)
+    assert summary.status == "interrupted" and "MPICH" not in output
 
 
 def test_refusals(monkeypatch):

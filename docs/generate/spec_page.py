@@ -162,6 +162,7 @@ def _overriding() -> list[Block]:
         "`--set KEY=VALUE` overrides a dotted key with a TOML value or a bare word. Setting a key that the sweep "
         "varies pins it, and setting `sweep.KEY` makes an axis.",
         Code(
+            "dprox init paper > my.toml\n"
             "dprox run my.toml --set delay.kind=constant --set delay.value=5\n"
             "dprox sweep my.toml --set 'sweep.seed=[1, 2, 3]'"
         ),

@@ -11,6 +11,7 @@ from .state import ALONG, HEADER, NORM2, ROW, VALUE, Method, State, write_reply
 from .update import add_subgradient, update
 from .vectors import assign, clear, dot
 
+OUTCOME = 0  # a message's first entry, one of:
 ANSWERED, ABANDONED, FAILED = range(3)
 VOID = -1  # the source of a reply that is no longer wanted
 
@@ -19,16 +20,15 @@ class Message(NamedTuple):
     """Views of one buffer."""
 
     whole: Floats
-    envelope: Floats  # the worker's number, and its outcome
     headers: Floats  # of each sample's reply
     # Each sample's reply with its gradient in full; for a subgradient method only their mean, as one with c = 1.
     replies: Floats
 
 
 def new_message(size: int, batch: int, prox_linear: bool) -> Message:
-    count, first = batch if prox_linear else 1, 2 + batch * HEADER
+    count, first = batch if prox_linear else 1, 1 + batch * HEADER
     whole = np.zeros(first + count * (HEADER + size))
-    return Message(whole, whole[:2], whole[2:first].reshape(batch, HEADER), whole[first:].reshape(count, -1))
+    return Message(whole, whole[1:first].reshape(batch, HEADER), whole[first:].reshape(count, -1))
 
 
 def answer(
@@ -72,14 +72,12 @@ class Desk(NamedTuple):
 
 
 def receive(
-    problem: Problem, method: Method, state: State, log: Log, desk: Desk, message: Message, lengths: Floats
-) -> int:
-    """Apply a message if it counts. Returns its worker, who is to be sent x, or -1 if that one failed."""
-    if message.envelope[1] == FAILED:
-        return -1
-    worker, count = int(message.envelope[0]), desk.counters[1]
+    problem: Problem, method: Method, state: State, log: Log, desk: Desk, lengths: Floats, message: Message, worker: int
+) -> bool:
+    """Apply a message if it counts. Its worker is then to be sent x. False if the worker has failed."""
+    outcome, count = message.whole[OUTCOME], desk.counters[1]
     delay = desk.counters[0] - desk.sources[worker]
-    if message.envelope[1] == ANSWERED and desk.sources[worker] != VOID and delay <= desk.patience:
+    if outcome == ANSWERED and desk.sources[worker] != VOID and delay <= desk.patience:
         length = lengths[count] * observe(log, message.headers, count)
         if not update(problem, method, state, message.replies, delay, length):
             log.counters[SKIPPED] += 1
@@ -87,4 +85,4 @@ def receive(
         desk.counters[0] += 1
         desk.counters[1] += 1
     desk.sources[worker] = desk.counters[0]
-    return worker
+    return outcome != FAILED

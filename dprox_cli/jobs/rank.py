@@ -70,7 +70,7 @@ def main() -> None:
 
 
 def _take_part(comm: Any, parent: Parent) -> None:
-    from ..executors.mpi.master import Remote
+    from ..executors.mpi.remote import Remote
     from ..executors.mpi.worker import Worker
 
     start_engine(parent.notice)

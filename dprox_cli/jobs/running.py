@@ -26,7 +26,7 @@ def leading() -> Iterator[Any]:
         yield None
         return
     comm = join()
-    from ..executors.mpi.master import workers_of
+    from ..executors.mpi.remote import workers_of
     from ..executors.mpi.worker import Worker
 
     if comm.rank > 0:

@@ -75,7 +75,7 @@ class Generated(Table):
     outliers: Outliers = key("noise", _OUTLIERS)
     outlier_size: float = key(5.0, "Standard deviation of the noise added to outliers.", ge=0, le=1e100)
     noise: float = key(0.0, "Standard deviation of noise added to every measurement.", ge=0, le=1e100)
-    clip: bool = key(True, "In phase retrieval, clip b at 0 (reading 2 of the paper).")
+    clip: bool = key(True, "In phase retrieval, clip b at 0, as the paper's figures need.")
 
 
 class Gaussian(Generated):
@@ -91,9 +91,9 @@ class Gaussian(Generated):
     )
     condition: float = key(1.0, "Columns are scaled from 1 / condition to 1.", ge=1)
     complex: bool = key(False, "In phase retrieval, draw complex data.")
-    normalize: bool = key(True, "The signal has unit norm (reading 1 of the paper).")
+    normalize: bool = key(True, "The signal has unit norm, as the paper's figures need.")
     distribution: Literal["normal", "uniform"] = key(
-        "normal", "Of the signal's entries; uniform on [0, 1] is reading 3 of the paper."
+        "normal", "Of the signal's entries; uniform on [0, 1] for the paper's asynchronous runs."
     )
 
 
@@ -151,7 +151,9 @@ class RandomStart(Table):
     """A random unit vector; for blind deconvolution, one for each factor."""
 
     kind: Literal["random"]
-    distribution: Literal["normal", "uniform"] = key("normal", "Of the entries; uniform is reading 3.")
+    distribution: Literal["normal", "uniform"] = key(
+        "normal", "Of the entries; uniform for the paper's asynchronous runs."
+    )
     scale: float = key(1.0, "Multiplies the start.", ge=0, le=1e100)
 
 

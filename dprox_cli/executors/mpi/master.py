@@ -1,124 +1,85 @@
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 from mpi4py import MPI
 
-from ...engine.cache import STOPWATCH, bind
+from ...engine.cache import bind
 from ...engine.exchange import VOID, Desk, new_message, receive
 from ...engine.jit import Floats
 from ...engine.losses.piecewise import Piecewise
 from ...engine.problems.explicit import Explicit
 from ...engine.simulate import COUNTDOWN
-from ...errors import Failure
 from ...limits import require_memory
 from ...problems.shard import Shard
 from ...spec.schema import Spec
 from ..base import LONGEST_STRETCH, Executor, Job, Stretch
-from .protocol import ASK, CANCEL, NOTHING, REPLY, STOP, WORK, wait_for_message
+from .protocol import CANCEL, NOTHING, REPLY, WORK, patiently
+from .remote import Remote
 from .worker import Worker
 
 WAITING_SECONDS = 0.1  # that a stretch may last when workers are slowed on purpose
 
 
-class Remote:
-    """The workers' shards, as the master sees them."""
-
-    def __init__(self, comm: Any) -> None:
-        self.comm, self.count = comm, comm.size - 1
-        self.owing: set[int] = set()  # workers with a reply to come
-        self.inbox = np.empty(0)
-
-    def ask(self, action: Callable[..., Any], *arguments: Any, only: int | None = None) -> list[Any]:
-        ranks = range(1, self.count + 1) if only is None else [only + 1]
-        for rank in ranks:
-            self.comm.Send(NOTHING, rank, ASK)
-            self.comm.send((action, arguments), rank, ASK)
-        answers = [wait_for_message(self.comm, rank, ASK) and self.comm.recv(source=rank, tag=ASK) for rank in ranks]
-        outcomes, compiling = zip(*answers, strict=True)
-        STOPWATCH.paused += max(compiling)
-        for outcome in outcomes:
-            if isinstance(outcome, Failure):
-                raise outcome
-        return list(outcomes)
-
-    def each(self, question: Callable[..., Any], *arguments: Any, only: int | None = None) -> list[Any]:
-        return self.ask(Worker.consult, question, arguments, only=only)
-
-
-@contextmanager
-def workers_of(comm: Any) -> Iterator[Remote]:
-    """However the master's work ends, the workers are sent home."""
-    remote = Remote(comm)
-    try:
-        yield remote
-    finally:
-        for worker in remote.owing:
-            comm.Send(NOTHING, worker + 1, CANCEL)
-        for worker in remote.owing:
-            comm.Recv(remote.inbox, worker + 1, REPLY)
-        for rank in range(1, comm.size):
-            comm.Send(NOTHING, rank, STOP)
-
-
 class Master(Executor):
+    """Each worker has its own receive: over UCX, MPICH 5.0 loses messages that are awaited from any source."""
+
     def __init__(self, job: Job, spec: Spec, remote: Remote) -> None:
-        size = len(job.start)
-        require_memory(8.0 * size * (spec.batch if job.method.prox_linear else 1), "algorithm.batch: one reply")
+        size, prox_linear = len(job.start), job.method.prox_linear
+        require_memory(
+            8.0 * remote.count * (size * (spec.batch if prox_linear else 1) + 4 * spec.batch),
+            "algorithm.batch: the workers' replies",
+        )
         super().__init__(job, spec)
-        self._remote, self.workers = remote, remote.count
-        self._message = new_message(size, spec.batch, job.method.prox_linear)
-        remote.inbox = self._message.whole
+        self._remote, self.workers, comm = remote, remote.count, remote.comm
         patience = job.threshold if spec.safeguard.kind == "restart" else np.inf
         delays, workers = np.zeros(LONGEST_STRETCH, np.int64), np.zeros(LONGEST_STRETCH, np.uint32)
         self._desk = Desk(np.zeros(2, np.int64), np.zeros(remote.count, np.int64), patience, delays, workers)
         self._cancelled = np.full(remote.count, VOID)  # the source at which each worker was last told to restart
-        self._is_slowed = any(getattr(spec.delay, "wait", ()))
+        self._is_slowed, self._has_begun = any(getattr(spec.delay, "wait", ())), False
+        self._arrived: list[int] = []  # workers whose replies wait to be applied
+        self._messages = [new_message(size, spec.batch, prox_linear) for _ in range(remote.count)]
+        remote.replies = [comm.Recv_init(message.whole, k + 1, REPLY) for k, message in enumerate(self._messages)]
+        remote.orders = [comm.Send_init(self.x, k + 1, WORK) for k in range(remote.count)]
         # A worker has applied the loss already if the method is a subgradient one.
-        method = job.method if job.method.prox_linear else job.method._replace(loss=Piecewise(-1.0, 1.0, 0.0))
-        self._arguments = (Explicit(0, 0, 0, size), method, self.state, self.log, self._desk, self._message)
+        method = job.method if prox_linear else job.method._replace(loss=Piecewise(-1.0, 1.0, 0.0))
+        self._arguments = (Explicit(0, 0, 0, size), method, self.state, self.log, self._desk)
 
     def prepare(self, iteration: int) -> None:
         # One worker compiles, and the others find its code in the cache.
         self._remote.ask(Worker.get_ready, self.method, iteration, only=0)
-        self._receive = bind(receive, *self._arguments, self.x)
+        self._receive = bind(receive, *self._arguments, self.x, self._messages[0], 0)
         self._remote.ask(Worker.get_ready, self.method, iteration)
-        comm = self._remote.comm
-        self._receiving = comm.Recv_init(self._remote.inbox, MPI.ANY_SOURCE, REPLY)
-        self._orders = [comm.Send_init(self.x, worker + 1, WORK) for worker in range(self.workers)]
 
     def _advance(self, lengths: Floats) -> Stretch:
-        remote, desk, orders = self._remote, self._desk, self._orders
-        for worker in set(range(self.workers)) - remote.owing:
-            self._send(worker)
-            remote.owing.add(worker)
+        desk, replies, arrived = self._desk, self._remote.replies, self._arrived
+        if not self._has_begun:
+            self._has_begun, desk.sources[:] = True, desk.counters[0]
+            for worker in range(self.workers):
+                self._send_x(worker)
         counters, arguments = desk.counters.data, (*self._arguments, lengths)
         counters[1], wanted = 0, min(len(lengths), int(self.log.counters[COUNTDOWN]))
-        receiving, apply = self._receiving, self._receive
         deadline, restarts = perf_counter() + WAITING_SECONDS, desk.patience < np.inf
         while counters[1] < wanted:
-            if self._is_slowed and not self._reply_comes_by(deadline):
+            # All that have arrived are served before any is served again, so that none starves.
+            if not arrived and not self._is_slowed:
+                arrived += MPI.Request.Waitsome(replies)[::-1]
+            elif not arrived and perf_counter() < deadline:
+                arrived += patiently(MPI.Request.Testsome, replies, deadline=deadline)[::-1]
+            if not arrived:
                 break
-            receiving.Start()
-            receiving.Wait()
-            if (worker := apply(*arguments)) < 0:
-                remote.owing.remove(int(self._message.envelope[0]))
-                remote.each(Shard.raise_fault)
-            orders[worker].Start()
-            orders[worker].Wait()
+            worker = arrived.pop()
+            if not self._receive(*arguments, self._messages[worker], worker):
+                self._remote.each(Shard.raise_fault)
+            self._send_x(worker)
             if restarts:
                 self._cancel_late_workers()
         return Stretch(desk.delays[: counters[1]], desk.workers[: counters[1]])
 
-    def _send(self, worker: int) -> None:
-        self._desk.sources[worker] = self._desk.counters[0]
-        self._orders[worker].Start()
-        self._orders[worker].Wait()
-
-    def _reply_comes_by(self, deadline: float) -> bool:
-        return perf_counter() < deadline and wait_for_message(self._remote.comm, MPI.ANY_SOURCE, REPLY, deadline)
+    def _send_x(self, worker: int) -> None:
+        order = self._remote.orders[worker]
+        order.Start()
+        self._remote.replies[worker].Start()
+        order.Wait()
 
     def _cancel_late_workers(self) -> None:
         desk = self._desk

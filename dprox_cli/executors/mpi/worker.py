@@ -7,14 +7,14 @@ from mpi4py import MPI
 from ...data.dataset import Part
 from ...delays.sampling import Sampler
 from ...engine.cache import STOPWATCH, bind
-from ...engine.exchange import ABANDONED, ANSWERED, FAILED, answer, new_message
+from ...engine.exchange import ABANDONED, ANSWERED, FAILED, OUTCOME, answer, new_message
 from ...engine.state import HEADER, Method, aligned
 from ...errors import Failure
 from ...problems.custom import user_function
 from ...problems.shard import Shard
 from ...spec.schema import Spec
 from ...streams import Stream, Uniforms
-from .protocol import ASK, CANCEL, REPLY, STOP, WORK, wait_for_message
+from .protocol import ASK, CANCEL, REPLY, STOP, WORK, patiently
 
 SAMPLES_DRAWN = 4096
 
@@ -31,11 +31,16 @@ class Worker:
         tag = None
         while tag != STOP:
             if tag != WORK:
-                wait_for_message(self.comm, 0, MPI.ANY_TAG)
+                patiently(self.comm.Iprobe, 0, MPI.ANY_TAG)
             tag = self._obey()
             if tag == WORK:
                 tag = self._work()
         self._sending.Wait()
+        self._free_requests()
+
+    def _free_requests(self) -> None:
+        self._receiving.free()
+        self._sending.free()
 
     def _obey(self) -> int:
         self._receiving.Start()
@@ -53,7 +58,7 @@ class Worker:
 
     def _work(self) -> int:
         """Reply to WORK until something else comes, and return that. This loop sets a worker's speed."""
-        arguments, envelope, sending, tag = self._arguments, self._message.envelope, self._sending, WORK
+        arguments, sending, tag = self._arguments, self._sending, WORK
         while tag == WORK:
             if self._next_batch == len(self._rows):
                 self._draw_rows()
@@ -61,7 +66,7 @@ class Worker:
             self._answer(*arguments, self._rows, self._next_batch)
             self._next_batch += 1
             if not self._is_plain:
-                envelope[1] = self._outcome()
+                self._message.whole[OUTCOME] = self._outcome()
             sending.Start()
             tag = self._obey()
         return tag
@@ -71,7 +76,7 @@ class Worker:
             return FAILED
         # The added wait stands for computing, but the master's questions need not queue behind it.
         deadline = perf_counter() + self._wait
-        while self._wait and wait_for_message(self.comm, 0, MPI.ANY_TAG, deadline):
+        while self._wait and patiently(self.comm.Iprobe, 0, MPI.ANY_TAG, deadline=deadline):
             if self._obey() == CANCEL:
                 return ABANDONED
         return ANSWERED
@@ -99,10 +104,10 @@ class Worker:
         self._is_plain = not (self._wait or self._function)
         uniforms = Uniforms(spec.seed, Stream.SAMPLES, self.number, iteration)
         self._sampler, self._drawn = Sampler(str(spec.algorithm.sampling), shard.count, uniforms), 0
+        self._free_requests()
         z = aligned(np.zeros(shard.model.size))
         self._receiving = self.comm.Recv_init(z, 0, MPI.ANY_TAG)
         self._message = new_message(shard.model.size, spec.batch, method.prox_linear)
-        self._message.envelope[0] = self.number
         self._sending = self.comm.Send_init(self._message.whole, 0, REPLY)
         self._draw_rows()
         reply = np.empty(HEADER + shard.problem.width())
