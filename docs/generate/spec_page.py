@@ -164,7 +164,7 @@ def _overriding() -> list[Block]:
         Code(
             "dprox init paper > my.toml\n"
             "dprox run my.toml --set delay.kind=constant --set delay.value=5\n"
-            "dprox sweep my.toml --set 'sweep.seed=[1, 2, 3]'"
+            "dprox sweep my.toml --set 'sweep.seed=[1, 2, 3]' -o seeds.h5"
         ),
         "When `--set` or a sweep changes a table's alternative, the keys that only the old one used are dropped. "
         "Setting one of these keys likewise drops others from its table:",

@@ -45,9 +45,12 @@ def shard_for(spec: Spec) -> Shard:
 
 def rehearse(tasks: list[Task]) -> list[str]:
     """Find faults in the data and budgets before any cell runs, and compile for the first. Returns notices."""
+    samples: dict[str, int] = {}  # no seed changes their number
     for task in reversed(tasks):
         spec = task.order.spec
-        plan_budget(spec, spec.data.samples if isinstance(spec.data, Gaussian) else shard_for(spec).model.samples)
+        if (key := repr((spec.problem, spec.data))) not in samples:
+            samples[key] = spec.data.samples if isinstance(spec.data, Gaussian) else shard_for(spec).model.samples
+        plan_budget(spec, samples[key])
     spec = tasks[0].order.spec
     return [] if spec.delay.kind == "mpi" else simulated_run(spec, shard_for(spec)).experiment.notices
 

@@ -69,7 +69,8 @@ class Run:
             books.add_full_batch_step(min(self.auto.finish_further(), budget.iterations - before))
             books.seconds += STOPWATCH() - began
         elif count := int(min(self.pace, budget.iterations - before, self.executor.supply, LONGEST_STRETCH)):
-            self._stretch(count)
+            # A row's stationarity takes long, so then a stretch has at most one.
+            self._stretch(min(count, budget.every) if self._stationarity else count)
         if (
             self.status == "running"
             and books.iteration // budget.every > books.history.last("iteration") // budget.every
