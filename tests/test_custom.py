@@ -101,3 +101,15 @@ def test_an_edit_reaches_a_continued_sweep_and_reading_runs_no_code():
     assert Path("ran").exists() and all(
         old["objective"] != new["objective"] for old, new in zip(before, after, strict=True)
     )
+
+
+def test_a_function_is_evaluated_only_near_the_users_start():
+    source = """
+import math, fractions
+def inner(i, x, gradient, b):
+    gradient[0] = float(fractions.Fraction(1)) / (x[0] - 1.5)
+    return math.log(x[0] - 1.5) - b[i]
+"""
+    np.save("start.npy", [9.0])
+    settings = {"problem__dimension": 1, "start": {"kind": "file", "file": "start.npy"}, **saved(b=np.full(20, 2.0))}
+    assert solve(DEFAULTS, **custom(source), **settings).solution == pytest.approx([1.5 + np.exp(2)])

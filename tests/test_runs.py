@@ -7,6 +7,7 @@ from scipy import sparse
 from dprox_cli.problems.shard import Shard
 from dprox_cli.solver.local import simulated_run
 from dprox_cli.solver.outcome import result_of
+from dprox_cli.spec.loading import parse
 from dprox_cli.trace import hdf5
 from tests import reference
 from tests.support import DEFAULTS, SMALL, assert_same_run, finish, make_spec, saved, solve
@@ -230,3 +231,17 @@ def test_sparse_and_single_precision_rows_give_the_dense_result(is_complex):
         assert (
             values.dtype == np.float32 and isinstance(values.base, np.memmap | np.ndarray) and not values.flags.owndata
         )
+
+
+def test_a_rerun_with_another_mean_delay_gets_its_own_cap():
+    resolved = solve(delay={"kind": "poisson", "mean": 2}).spec
+    assert finish(simulated_run(parse(resolved).spec({"delay.mean": 30}))).summary.delay_max > 30
+
+
+def test_an_interrupt_just_after_a_new_start_leaves_the_history_true():
+    spec = make_spec(step={}, stop={}, data__noise=0.5)
+    run = simulated_run(spec)
+    while run.auto.starts == 1:
+        run.advance()
+    run.end("interrupted")
+    assert_same_run(finish(simulated_run(spec, resumed=result_of(run, {}))), finish(simulated_run(spec)))

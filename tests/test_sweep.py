@@ -11,12 +11,15 @@ import psutil
 import pytest
 
 from dprox_cli.errors import InputError
+from dprox_cli.jobs.cells import Task, compute
+from dprox_cli.jobs.single import Order
 from dprox_cli.report.statistics import best_by_method, over_seeds, quartiles
 from dprox_cli.spec.grid import cells
+from dprox_cli.spec.identity import input_digests
 from dprox_cli.spec.loading import load, parse
 from dprox_cli.trace import hdf5
 from dprox_cli.trace.result import CellResult, Result, Summary
-from tests.support import assert_same_run, dprox, json_of, saved, solve, start, toml, wait_until, write_spec
+from tests.support import assert_same_run, dprox, json_of, make_spec, saved, solve, start, toml, wait_until, write_spec
 
 AXES = {"seed": [1, 2], "algorithm.method": ["dsgd", "dspl"], "step.gamma": [0.05, 60]}
 
@@ -171,3 +174,37 @@ def test_statistics_count_runs_that_never_converged():
     settings = over_seeds([*lucky, *(cell(1, seed, "converged", 100 * seed) for seed in (1, 2, 3))])
     assert [setting.success_rate for setting in settings] == [1 / 3, 1]
     assert best_by_method(settings, "iterations")["dspl"].parameters == {"step.alpha": 1}
+
+
+def test_set_pins_whatever_it_settles():
+    axes = {"stop.epochs": [1, 2], "cases": [{"delay": {"kind": "none"}}, {"delay": {"kind": "poisson", "mean": 5}}]}
+    name = write_spec(sweep=axes | {"seed": [1]})
+    assert {cell.spec.stop.iterations for cell in cells(load(name, ["stop.iterations=10"]))} == {10}
+    for setting in ("delay.kind=adversarial", 'delay={kind="adversarial"}'):
+        assert [cell.spec.delay.kind for cell in cells(load(name, [setting]))] == ["adversarial"] * 2
+
+
+def test_a_reference_on_an_axis_replaces_the_old_one_and_large_seeds_stay_whole():
+    data = {"A": {"file": "a.mat", "name": "A", "transpose": True}, "b": "b.npy"}
+    axes = {"data.A": [{"file": "c.npy"}], "seed": {"from": 1700000000001, "to": 1700000000002}}
+    found = cells(load(write_spec(data=data, sweep=axes)))
+    assert [(cell.spec.seed % 10, cell.spec.data.A.name, cell.spec.data.A.transpose) for cell in found] == [
+        (1, None, False),
+        (2, None, False),
+    ]
+
+
+def test_every_cells_files_are_checked_first():
+    np.save("good.npy", np.ones(6))
+    np.save("bad.npy", np.ones(5))
+    spec = write_spec(start={"kind": "file"}, sweep={"start.file": ["good.npy", "bad.npy"]})
+    assert "start.file is 5, but the solution is 6" in dprox("sweep", spec, status=2).stderr
+    assert not Path("spec.h5").exists()
+
+
+def test_a_file_that_changes_during_a_sweep_fails_the_cell():
+    spec = make_spec(data={}, **saved(A=np.ones((4, 2)), b=np.ones(4)))
+    task = Task("", Order(spec, input_digests(spec)))
+    saved(b=np.arange(4.0))
+    [result] = compute([task])
+    assert result.summary.status == "failed" and "data.b: the file changed" in result.summary.message

@@ -19,8 +19,8 @@ class Tabulated(DelaySequence):
 
     def __init__(self, options: Any, setting: Setting) -> None:
         super().__init__(options, setting)
-        self.look_ahead(options.max)
-        self._cumulative = np.append(self.cumulative(np.arange(options.max)), 1.0)
+        self.look_ahead(int(2 * options.mean) if options.max is None else options.max)
+        self._cumulative = np.append(self.cumulative(np.arange(self.horizon)), 1.0)
         self._guide = np.searchsorted(self._cumulative, np.arange(GUIDE_CELLS) / GUIDE_CELLS, "right")
 
     @abstractmethod

@@ -32,7 +32,7 @@ class Job(NamedTuple):
     observed: int  # how many of the latest replies to keep in `log.observed`
     epoch: int
     needed: int
-    threshold: float
+    patience: float  # the delay beyond which workers restart
 
 
 class Executor(ABC):

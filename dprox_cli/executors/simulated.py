@@ -22,8 +22,7 @@ class Simulator(Executor):
     def __init__(self, job: Job, spec: Spec, problem: Problem) -> None:
         self._batch = spec.batch
         sampler = Sampler(str(spec.algorithm.sampling), job.samples, Uniforms(spec.seed, Stream.SAMPLES))
-        patience = job.threshold if spec.safeguard.kind == "restart" else np.inf
-        setting = Setting(sampler, Uniforms(spec.seed, Stream.DELAYS), spec.batch, job.epoch, job.needed, patience)
+        setting = Setting(sampler, Uniforms(spec.seed, Stream.DELAYS), spec.batch, job.epoch, job.needed, job.patience)
         self._schedule = SCHEDULES[spec.delay.kind](spec.delay, setting)
         self.workers = self._schedule.workers
         shape = (self._schedule.slots, spec.batch, HEADER + problem.width())

@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from multiprocessing import parent_process
 from multiprocessing.process import BaseProcess
 from time import perf_counter
@@ -13,9 +14,13 @@ import numpy as np
 from ..errors import Failure
 from ..problems.shard import Shard
 from ..solver.budget import plan_budget
+from ..solver.components import safeguard_threshold
+from ..solver.experiment import Experiment
 from ..solver.local import simulated_run
 from ..solver.outcome import result_of
+from ..spec.identity import input_digests
 from ..spec.inputs import Files, Gaussian
+from ..spec.methods import NoDelay
 from ..spec.schema import Spec
 from ..trace.result import Result, Summary
 from . import interrupts
@@ -43,16 +48,21 @@ def shard_for(spec: Spec) -> Shard:
     return _loaded[key]
 
 
-def rehearse(tasks: list[Task]) -> list[str]:
-    """Find faults in the data and budgets before any cell runs, and compile for the first. Returns notices."""
+def rehearse(tasks: list[Task]) -> Experiment:
+    """Find the faults that only the data reveal before any cell runs. Returns the first cell, compiled."""
     samples: dict[str, int] = {}  # no seed changes their number
+    seen = set()
     for task in reversed(tasks):
         spec = task.order.spec
-        if (key := repr((spec.problem, spec.data))) not in samples:
-            samples[key] = spec.data.samples if isinstance(spec.data, Gaussian) else shard_for(spec).model.samples
-        plan_budget(spec, samples[key])
-    spec = tasks[0].order.spec
-    return [] if spec.delay.kind == "mpi" else simulated_run(spec, shard_for(spec)).experiment.notices
+        if (source := repr((spec.problem, spec.data))) not in samples:
+            samples[source] = spec.data.samples if isinstance(spec.data, Gaussian) else shard_for(spec).model.samples
+        safeguard_threshold(spec, plan_budget(spec, samples[source]).iterations)
+        files = (source, spec.start, spec.delay if spec.delay.kind == "replay" else None)
+        if task is tasks[0] or (task.order.inputs and repr(files) not in seen):
+            seen.add(repr(files))
+            simulated = replace(spec, delay=NoDelay(kind="none")) if spec.delay.kind == "mpi" else spec
+            experiment = simulated_run(simulated, shard_for(spec)).experiment
+    return experiment
 
 
 def compute(tasks: list[Task]) -> list[Result]:
@@ -70,11 +80,22 @@ def compute(tasks: list[Task]) -> list[Result]:
 def outcome(order: Order, solve: Callable[[Order], Result | None]) -> Result | None:
     """Whatever goes wrong in a cell is that cell's result."""
     try:
-        return solve(order)
+        _require_same_files(order)
+        result = solve(order)
+        _require_same_files(order)
+        return result
     except Exception as error:
         message = str(error) if isinstance(error, Failure) else f"{type(error).__name__}: {error}"
         summary = Summary("failed", problem=order.spec.problem.kind, method=order.spec.algorithm.name, message=message)
         return Result(order.spec.as_toml(), summary, {}, order.inputs)
+
+
+def _require_same_files(order: Order) -> None:
+    """A result is filed under the digests that the sweep began with."""
+    for key, digest in input_digests(order.spec).items():
+        if digest != order.inputs[key]:
+            _loaded.clear()
+            raise Failure(f"{key}: the file changed during the sweep. Run the sweep again.")
 
 
 def _simulate(order: Order) -> Result | None:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,8 @@ from ..data.user import shape_text
 from ..errors import InputError
 from ..limits import size_text
 from ..problems.custom import user_function
-from ..solver.local import simulated_run
 from ..solver.steps import step_lengths
 from ..spec.identity import input_digests
-from ..spec.methods import NoDelay
 from ..spec.schema import Spec
 from .cells import Task, rehearse, shard_for
 from .single import Order, start_engine
@@ -25,11 +22,10 @@ GRADIENT_TOLERANCE = 1e-4
 def inspect(specs: list[Spec], notice: Callable[[str], None]) -> dict[str, str]:
     """Checks all of a sweep's cells as the sweep itself would, and describes the first."""
     start_engine(notice)
-    for text in rehearse([Task("", Order(spec, input_digests(spec))) for spec in specs]):
+    experiment = rehearse([Task("", Order(spec, input_digests(spec))) for spec in specs])
+    for text in experiment.notices:
         notice(text)
     spec, shard = specs[0], shard_for(specs[0])
-    simulated = replace(spec, delay=NoDelay(kind="none")) if spec.delay.kind == "mpi" else spec
-    experiment = simulated_run(simulated, shard).experiment
     model, budget = experiment.model, experiment.budget
     data_bytes = sum(map(_bytes, shard.dataset.arrays.values()))
     found = {"spec": "valid" + (f"; the first of {len(specs):,} cells follows" if len(specs) > 1 else "")}

@@ -89,11 +89,11 @@ class _Watch:
 
     def follow(self) -> Result:
         master = next(connection for connection, rank in self.ranks.items() if rank == 0)
-        master.send(self.order)
+        self._send(master, self.order)
         result, deadline = None, None
         while True:
             if deadline is None and self.should_stop():
-                master.send("stop")
+                self._send(master, "stop")
                 deadline = time.monotonic() + GRACE_SECONDS * (result is not None)
             if deadline and time.monotonic() > deadline:
                 raise KeyboardInterrupt
@@ -107,7 +107,11 @@ class _Watch:
                 getattr(self.observer, event)(value)
                 if event == "save":
                     result = value
-                    master.send("saved")
+                    self._send(master, "saved")
+
+    def _send(self, connection: Any, message: Any) -> None:
+        with suppress(OSError):  # the next receive finds the rank gone, and says so
+            connection.send(message)
 
     def _receive(self, connection: Any) -> Any:
         try:

@@ -96,7 +96,7 @@ def run_sweep(ledger: Ledger, destination: Destination, pool: Pool, observer: Sw
     )
     if real and pool.executor:
         raise InputError('cells with delay.kind = "mpi" start their own ranks: run this sweep without mpiexec.')
-    for notice in cells.rehearse(simulated + real):
+    for notice in cells.rehearse(simulated + real).notices:
         observer.notice(notice)
     checkpoints, status = (
         Checkpoints(lambda: destination.write(hdf5.encode(ledger.sweep("running")))),
@@ -171,6 +171,8 @@ def _local_pool(jobs: int) -> Iterator[Executor]:
     finally:
         for child in multiprocessing.active_children():
             child.kill()  # one may be compiling, or deep in a cell that is no longer wanted
+        # If one died while reporting, the pool would wait for the rest of its message for ever.
+        executor._result_queue._writer.close()  # type: ignore[attr-defined]
         executor.shutdown(cancel_futures=True)
 
 

@@ -58,9 +58,8 @@ class Shard:
         return linearize(self.problem, x, np.arange(self.count), weights, np.empty((1, HEADER + self.problem.width())))
 
     def targets(self) -> Floats:
-        """b, or whatever is left of c at x = 0."""
-        b = self.dataset.arrays.get("b")
-        return -self.linearize(np.zeros(self.model.size)).values if user_function(self.dataset) or b is None else b
+        """b, which a custom problem need not have."""
+        return self.dataset.arrays.get("b", np.empty(0))
 
     def energies(self) -> Floats:
         return self.model.energies(self.problem)
@@ -73,6 +72,10 @@ class Shard:
         """The model, and what the user should be told about it."""
         function = user_function(self.dataset)
         return self.model, [function.notice] if function and function.notice else []
+
+    def try_function(self, x: Floats) -> None:
+        if function := user_function(self.dataset):
+            function.try_at(x)
 
     def raise_fault(self) -> None:
         if function := user_function(self.dataset):

@@ -39,9 +39,6 @@ class UserFunction:
         self.notice = ""
         # The sample, plus one, at which a call failed; then its x.
         self._fault = np.zeros(1 + size)
-        probe = np.full(size, size**-0.5)
-        for i in (0, samples - 1):
-            self._guarded(InputError, self.evaluate, i, probe)
         try:
             self._native = foreign.pack((self._fault, *self.arguments))
             self._callback = _compiled(self.function, numba.typeof((self._fault, *self.arguments)))
@@ -60,6 +57,11 @@ class UserFunction:
             raise TypeError(f"the function must fill `gradient` and return one real number, not {value!r:.60}")
         return float(value), gradient
 
+    def try_at(self, x: Floats) -> None:
+        """In plain Python, which catches more mistakes and explains them better."""
+        for i in (0, self.samples - 1):
+            self._guarded(InputError, self.evaluate, i, x)
+
     @property
     def has_failed(self) -> bool:
         return bool(self._fault[0])
@@ -76,7 +78,7 @@ class UserFunction:
         size, errors = np.linalg.norm(x) or 1.0, []
         for i in rng.integers(self.samples, size=20).tolist():
             offset, direction = rng.standard_normal((2, self.size)) * size / math.sqrt(self.size)
-            point = x + 0.1 * offset
+            point = x + 0.01 * offset
             value, gradient = self._guarded(InputError, self.evaluate, i, point)
             by_width = []
             for width in (1e-3, 1e-5, 1e-7):

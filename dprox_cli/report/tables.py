@@ -59,7 +59,7 @@ def print_sweep(sweep: Sweep, path: str) -> None:
     if sweep.cells:
         outcome, settings = default_outcome(sweep.cells), over_seeds(sweep.cells)
         what = "Iterations to converge" if outcome == "iterations" else "Last objective"
-        table = _settings_table(f"{what}, over seeds", settings[:MOST_ROWS], outcome)
+        table = _settings_table(what, settings[:MOST_ROWS], outcome)
         _print_some(table, len(settings), "`dprox show --csv` lists every cell")
         if len(settings) > 1:
             best = best_by_method(settings, outcome)
@@ -83,9 +83,13 @@ def print_cells(cells: Sequence[dict[str, Any]]) -> None:
 def _settings_table(title: str, settings: Sequence[Setting], outcome: str) -> Table:
     names = list({name: None for setting in settings for name in setting.parameters})
     has_target = outcome == "iterations"
-    # On two lines each, so that many axes fit a terminal.
-    headers = [name.replace(".", "\n", 1) for name in names]
-    table = grid(*headers, "runs", *["success"] * has_target, "median", "quartiles", left=len(names), title=title)
+    short = [name.rpartition(".")[2] for name in names]
+    headers = [last if short.count(last) == 1 else name for name, last in zip(names, short, strict=True)]
+    runs = sorted({len(setting.summaries) for setting in settings})
+    title += f" (seeds: {' to '.join(map(str, dict.fromkeys([runs[0], runs[-1]])))})"
+    table = grid(*headers, *["success"] * has_target, "median", "quartiles", left=len(names), title=title)
+    if len(names) > 3 and console().width < 120:
+        table.padding = 0
     for setting in settings:
         lower, median, upper = (
             ("never" if has_target else "diverged")
@@ -95,7 +99,7 @@ def _settings_table(title: str, settings: Sequence[Setting], outcome: str) -> Ta
         )
         values = [plain(number(setting.parameters.get(name, ""))) for name in names]
         success = [f"{setting.success_rate:.0%}"] * has_target
-        table.add_row(*values, str(len(setting.summaries)), *success, median, f"{lower} - {upper}")
+        table.add_row(*values, *success, median, f"{lower}..{upper}")
     return table
 
 

@@ -67,6 +67,9 @@ class Auto:
     def _next_start(self) -> Floats:
         experiment = self.experiment
         rng = generator(experiment.spec.seed, Stream.START, self.starts)
+        if experiment.spec.problem.kind == "custom" and experiment.spec.start.kind == "file":
+            # The user's start is all that is known of the function's domain, so signs and sizes stay close to it.
+            return prox(experiment.method, experiment.start * rng.lognormal(0, 0.3, len(experiment.start)), 0.0)
         # Every other start keeps what the first one knew.
         x = another_start(experiment.model, experiment.shards, rng, experiment.start * (self.starts % 2), self.best)
         return prox(experiment.method, x, 0.0)

@@ -55,7 +55,8 @@ class Books:
     def restore(self, result: Result, saved: Arrays) -> None:
         summary = result.summary
         self.iteration, self.skipped, self.seconds = summary.iterations, summary.skipped, summary.seconds
-        self._virtual, self.replies = saved["virtual"], result.arrays.get("workers/replies", self.replies)
+        self._virtual, replies = saved["virtual"], result.arrays.get("workers/replies", self.replies)
+        self.replies = np.pad(replies, (0, max(len(self.replies) - len(replies), 0)))  # a launcher may give more ranks
         self.delays.restore(saved)
         self.schedule.extend(result.group("schedule"))
         self.history.extend(result.history)

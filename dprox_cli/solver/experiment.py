@@ -7,7 +7,7 @@ import numpy as np
 
 from ..engine.jit import Floats
 from ..errors import InputError
-from ..problems.shard import Shard, Shards, gathered
+from ..problems.shard import Shard, Shards, gathered, linearized
 from ..spec.schema import Spec
 from ..streams import Stream, generator
 from .basis import Basis, condition
@@ -32,6 +32,7 @@ class Experiment:
         self.variables = Variables(model.edges, self.basis.stretch(), float(np.linalg.norm(self.basis.to_user(start))))
         self.method = build_method(spec, model, shards, self.variables, self.threshold)
         self.start = start if spec.start.kind == "file" else prox(self.method, start, 0.0)
+        shards.each(Shard.try_function, self.start)
         self.truth_objective = math.nan if model.truth is None else self.objective(self.basis.to_working(model.truth))
 
     @property
@@ -51,7 +52,13 @@ class Experiment:
 
     @cached_property
     def measurement_size(self) -> float:
-        return typical(gathered(self.shards, Shard.targets))
+        b = gathered(self.shards, Shard.targets)
+        if self.spec.problem.kind != "custom":
+            return typical(b)
+        # A user's c need not be in the units of b. Too small a size only makes the verdicts more cautious.
+        values, norms2, _ = linearized(self.shards, self.start)
+        at_start = max(typical(values), typical(np.sqrt(norms2 * np.mean(self.start**2))))
+        return min(at_start, typical(b) if len(b) else math.inf)
 
     def objective(self, x: Floats) -> float:
         losses = sum(self.shards.each(Shard.total_loss, self.method.loss, x))

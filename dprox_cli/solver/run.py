@@ -33,7 +33,7 @@ def job_for(experiment: Experiment) -> Job:
         observed=stage_samples(experiment) if experiment.spec.is_auto else 0,
         epoch=experiment.budget.epoch,
         needed=experiment.budget.iterations,
-        threshold=experiment.threshold,
+        patience=experiment.threshold if experiment.spec.safeguard.kind == "restart" else math.inf,
     )
 
 
@@ -84,7 +84,8 @@ class Run:
         if self.auto and status == "budget":
             self.messages += self.auto.give_up()
         self.books.has_extra_row = self.books.history.last("iteration") != self.books.iteration
-        self._record_here(check=status == "budget")
+        if self.books.has_extra_row or status != "interrupted":
+            self._record_here(check=status == "budget")
         if self.status == "running":
             self.status = status
 

@@ -9,7 +9,7 @@ from pydantic import model_validator
 from ..errors import InputError
 from ..trace.result import describe
 from .fields import Positive, Table, key, refuse
-from .loading import Document, flattened
+from .loading import Document, flattened, is_reference
 from .schema import Spec
 from .validation import checked
 
@@ -36,7 +36,8 @@ class Range(Table):
         return self
 
     def values(self) -> list[float]:
-        count = self.count or int(self.to - self.first) + 1
+        if (count := self.count) is None:
+            return list(range(int(self.first), int(self.to) + 1))
         shares = [k / max(count - 1, 1) for k in range(count)]
         if self.log:
             values = [self.first ** (1 - share) * self.to**share for share in shares]
@@ -73,7 +74,7 @@ def _axis(name: str, values: Any) -> list[dict[str, Any]]:
         raise InputError(f"sweep.{name} must be a list of values, or a range {{ from = ..., to = ..., count = ... }}.")
     if name == "cases" and not all(isinstance(case, dict) for case in values):
         raise InputError("sweep.cases must be tables, each headed [[sweep.cases]].")
-    settings = [flattened(value if name == "cases" else {name: value}) for value in values]
+    settings = [flattened(value if name == "cases" else {name: value}, is_reference) for value in values]
     return list({repr(setting): setting for setting in settings}.values())
 
 

@@ -1,7 +1,7 @@
 """Reading a spec and overriding its keys."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -78,18 +78,27 @@ def parse(text: str, origin: str = "spec", folder: Path = Path(), stem: str = "d
     sweep = tables.pop("sweep", {})
     if not isinstance(sweep, dict):
         raise InputError(f"{origin}: sweep must be a table, [sweep].")
-    return Document(tables, flattened(sweep), folder, origin, stem)
+    return Document(
+        tables, flattened(sweep, lambda _, table: bool(table.keys() & {"from", "to"})), folder, origin, stem
+    )
 
 
-def flattened(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """By dotted key, whether the keys were written quoted or bare. A sweep's range stays a table."""
+def flattened(
+    table: dict[str, Any], stays: Callable[[str, Any], bool] = lambda *_: False, prefix: str = ""
+) -> dict[str, Any]:
+    """By dotted key, whether the keys were written quoted or bare, down to the tables that `stays` picks."""
     flat: dict[str, Any] = {}
     for name, value in table.items():
-        if isinstance(value, dict) and not value.keys() & {"from", "to"}:
-            flat |= flattened(value, f"{prefix}{name}.")
+        if isinstance(value, dict) and not stays(prefix + name, value):
+            flat |= flattened(value, stays, f"{prefix}{name}.")
         else:
             flat[prefix + name] = value
     return flat
+
+
+def is_reference(key: str, table: dict[str, Any]) -> bool:
+    """An array reference is one value: setting it leaves nothing of the old one."""
+    return "." in key and "file" in table
 
 
 def overridden(tables: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
@@ -151,7 +160,19 @@ def assigned(document: Document, assignments: Iterable[str]) -> Document:
     settings = dict(map(_assignment, assignments))
     axes = {key.removeprefix("sweep."): value for key, value in settings.items() if key.startswith("sweep.")}
     fixed = {key: value for key, value in settings.items() if not key.startswith("sweep.")}
-    sweep = {key: values for key, values in document.sweep.items() if key not in fixed}
+    sweep = {key: values for key, values in document.sweep.items() if not _is_pinned(key, fixed)}
     if isinstance(cases := sweep.get("cases"), list) and all(isinstance(case, dict) for case in cases):
-        sweep["cases"] = [{k: v for k, v in flattened(case).items() if k not in fixed} for case in cases]
+        flat = (flattened(case, is_reference) for case in cases)
+        sweep["cases"] = [{key: value for key, value in case.items() if not _is_pinned(key, fixed)} for case in flat]
     return replace(document, tables=overridden(document.tables, fixed), sweep=sweep | axes)
+
+
+def _is_pinned(swept: str, fixed: dict[str, Any]) -> bool:
+    """Whether a setting on the command line settles a swept key, or leaves it without meaning."""
+    for key, value in fixed.items():
+        name, _, rest = key.partition(".")
+        kinds = SECTIONS[name].variants if name in SECTIONS else {}
+        stale = (other for kind in kinds for other in _displaced(name, rest, value, {str(SECTIONS[name].tag): kind}))
+        if any(f"{swept}.".startswith(f"{settled}.") for settled in [key, *(f"{name}.{other}" for other in stale)]):
+            return True
+    return False

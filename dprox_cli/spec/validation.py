@@ -109,8 +109,6 @@ def _with_defaults(tables: dict[str, Any]) -> dict[str, Any]:
     default("algorithm", "sampling", "shuffle" if auto else "iid")
     if not auto and tables["stop"].iterations is None:
         default("stop", "epochs", 400.0)
-    if isinstance(tables["delay"], methods.RandomDelay):
-        default("delay", "max", int(2 * tables["delay"].mean))
     if (loss := tables["problem"].loss) in inputs.LOSS_KEYS:
         default("problem", inputs.LOSS_KEYS[loss], {"quantile": 0.5, "huber": 1.0}[loss])
     guard = tables["safeguard"]

@@ -31,9 +31,8 @@ class Master(Executor):
         )
         super().__init__(job, spec)
         self._remote, self.workers, comm = remote, remote.count, remote.comm
-        patience = job.threshold if spec.safeguard.kind == "restart" else np.inf
         delays, workers = np.zeros(LONGEST_STRETCH, np.int64), np.zeros(LONGEST_STRETCH, np.uint32)
-        self._desk = Desk(np.zeros(2, np.int64), np.zeros(remote.count, np.int64), patience, delays, workers)
+        self._desk = Desk(np.zeros(2, np.int64), np.zeros(remote.count, np.int64), job.patience, delays, workers)
         self._cancelled = np.full(remote.count, VOID)  # the source at which each worker was last told to restart
         self._is_slowed, self._has_begun = any(getattr(spec.delay, "wait", ())), False
         self._arrived: list[int] = []  # workers whose replies wait to be applied
