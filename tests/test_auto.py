@@ -111,7 +111,7 @@ def test_a_minimum_that_misses_the_target_is_not_converged():
 
 
 def test_diagnoses():
-    assert "Too few measurements: 30 cannot" in solve(GENERATED, data__samples=30).summary.message
+    assert "Too few measurements: 30 distinct" in solve(GENERATED, data__samples=30).summary.message
     assert "Too few measurements: with 70" in solve(GENERATED, data__samples=70, stop__epochs=5).summary.message
     A, x, _ = gaussian(200, 8)
     A[:, 7] = A[:, 0] - 3 * A[:, 1]

@@ -47,7 +47,7 @@ def inspect(specs: list[Spec], notice: Callable[[str], None]) -> dict[str, str]:
         if not error <= GRADIENT_TOLERANCE:
             raise InputError(f"{function.file}: the gradient disagrees with finite differences, by {error:.0%}.")
         found["gradient"] = f"agrees with finite differences to {error:.0e}"
-    return found | ({"warning": "\n".join(experiment.diagnoses)} if experiment.diagnoses else {})
+    return found | ({"warning": "\n".join(experiment.diagnoses())} if experiment.diagnoses() else {})
 
 
 def _bytes(array: Any) -> int:

@@ -66,9 +66,9 @@ class Model(ABC):
         """A weak-convexity modulus under the absolute loss, given norm(A'A) / m for each matrix."""
         return 0.0
 
-    def diagnoses(self) -> list[str]:
-        if self.samples < self.freedom:
-            return [f"Too few measurements: {self.samples} cannot determine {self.freedom} unknowns."]
+    def diagnoses(self, samples: int) -> list[str]:
+        if samples < self.freedom:
+            return [f"Too few measurements: {samples} distinct ones cannot determine {self.freedom} unknowns."]
         return []
 
     @property

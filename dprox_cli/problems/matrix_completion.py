@@ -75,10 +75,13 @@ class MatrixCompletionModel(Model):
     def curvature(self, gram_norms: dict[str, float]) -> float:
         return float(self.degrees.max()) / self.samples
 
-    def diagnoses(self) -> list[str]:
-        if starved := np.count_nonzero(self.degrees < self.rank):
-            return [f"Too few measurements: {starved} rows or columns of M have fewer entries than the rank."]
-        return super().diagnoses()
+    def diagnoses(self, samples: int) -> list[str]:
+        starved, rows = np.flatnonzero(self.degrees < self.rank), self.matrix_shape[0]
+        if len(starved):
+            places = [f"row {k}" if k < rows else f"column {k - rows}" for k in starved[:5]]
+            listed = ", ".join(places) + f" and {len(starved) - 5} more" * (len(starved) > 5)
+            return [f"Too few measurements: M has fewer entries than the rank in {listed} (counting from 0)."]
+        return super().diagnoses(self.samples)
 
     def flat(self, solution: NDArray[Any], key: str) -> Floats:
         """Takes L above R, or their product."""

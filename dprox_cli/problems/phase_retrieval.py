@@ -85,11 +85,11 @@ class PhaseRetrievalModel(Model):
     def curvature(self, gram_norms: dict[str, float]) -> float:
         return 2 * gram_norms["A"]
 
-    def diagnoses(self) -> list[str]:
+    def diagnoses(self, samples: int) -> list[str]:
         needed = 2 * self.freedom - 1 - self.is_complex
-        if self.freedom <= self.samples < needed and self.rank == 1:
-            return [f"Too few measurements: with {self.samples}, under {needed}, other signals can fit equally well."]
-        return super().diagnoses()
+        if self.freedom <= samples < needed and self.rank == 1:
+            return [f"Too few measurements: with {samples} distinct ones, under {needed}, other signals can fit too."]
+        return super().diagnoses(samples)
 
     def as_columns(self, x: Floats) -> Floats:
         return x.reshape(self.rank, -1).T

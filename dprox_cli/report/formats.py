@@ -5,12 +5,14 @@ import io
 import json
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
 
 from ..errors import InputError
+from ..limits import require_memory
 from ..trace.result import Result, Summary, Sweep
 
 
@@ -74,6 +76,16 @@ def _csv_cell(value: Any) -> Any:
     if isinstance(value, list | dict | bool):
         return json_line(value)
     return "" if isinstance(value, float) and math.isnan(value) else value
+
+
+def multiplied(result: Result) -> Result:
+    """With the product of its factors for a solution."""
+    if "blocks" not in result.arrays and result.summary.problem != "phase-retrieval":
+        raise InputError(f"--product does not apply: a {result.summary.problem} problem has no factors.")
+    factors = result.solution.reshape(len(result.solution), -1)
+    left, right = np.split(factors, result.arrays["blocks"][:1]) if "blocks" in result.arrays else (factors, factors)
+    require_memory(3 * factors.itemsize * len(left) * len(right), "the product")
+    return replace(result, arrays={"solution": left @ right.conj().T})
 
 
 def solution_file(result: Result, path: Path) -> bytes:

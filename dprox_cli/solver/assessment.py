@@ -21,9 +21,9 @@ class Assessment(NamedTuple):
 
 
 def assess(experiment: Experiment, x: Floats) -> Assessment:
-    model, values = experiment.model, linearized(experiment.shards, x).values
+    model, (values, norms2, _) = experiment.model, linearized(experiment.shards, x)
     if model.classifies:
         at_zero = linearized(experiment.shards, 0 * x).values
         return Assessment(accuracy=float(np.mean(values < at_zero)))
-    level, size = residual_level(values, model.freedom / model.samples), experiment.measurement_size
+    level, size = residual_level(values, norms2, model.freedom), experiment.measurement_size
     return Assessment(level / size, np.flatnonzero(np.abs(values) > max(OUTLIER_CUT * level, NEGLIGIBLE * size)))

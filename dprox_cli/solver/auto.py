@@ -8,8 +8,11 @@ stationary point with a poor fit may be a plateau, so it counts only when other 
 import math
 from collections.abc import Callable
 
+import numpy as np
+
 from ..engine.jit import Floats
 from ..executors.base import Executor
+from ..problems.shard import linearized
 from ..streams import Stream, generator
 from ..trace.result import Arrays, prefixed, subgroup
 from .components import prox
@@ -28,7 +31,7 @@ class Auto:
         self.stages, self.finisher = Stages(experiment, executor, delay_mean), Finisher(experiment)
         self.best, self.best_objective = experiment.start, math.inf
         self.starts, self.agreeing = 1, 0  # all starts, and those that ended at the best objective
-        self.is_done = False
+        self.is_done, self.distinct = False, experiment.model.samples  # samples, without repeats and empty rows
 
     @property
     def is_finishing(self) -> bool:
@@ -58,11 +61,20 @@ class Auto:
         if objective < self.best_objective:
             self.best, self.best_objective = self.executor.x.copy(), objective
         is_confirmed = is_best and self.agreeing >= (2 if fit <= GOOD_FIT else 4)
-        self.is_done = is_final and (fit <= EXACT_FIT or is_confirmed)
+        self.is_done = is_final and (is_confirmed or (fit <= EXACT_FIT and self._fit_is_evidence(fit)))
         if not self.is_done:
             self.executor.restart(self._next_start())
             self.stages.begin()
             self.starts, self.finisher = self.starts + 1, Finisher(self.experiment)
+
+    def _fit_is_evidence(self, fit: float) -> bool:
+        """A plateau can fit as many samples as there are unknowns, and with them all their repeats."""
+        experiment, x = self.experiment, self.executor.x
+        fitted = np.abs(linearized(experiment.shards, x).values) <= 30 * fit * experiment.measurement_size
+        nearby = x * generator(0, Stream.SOLVER).lognormal(0, 1e-3, len(x))
+        fingerprints = linearized(experiment.shards, nearby).norms2
+        self.distinct = len(np.unique(fingerprints[fingerprints > 0]))
+        return bool(fitted.all()) or len(np.unique(fingerprints[fitted])) > 1.2 * experiment.model.freedom + 2
 
     def _next_start(self) -> Floats:
         experiment = self.experiment
@@ -82,14 +94,18 @@ class Auto:
             self.executor.x[:] = self.best
         if self.starts > 1:
             return [f"The best of {self.starts} starts is not confirmed by the others: it may be a plateau."]
-        return []
+        advice = (
+            " The columns may be nearly dependent: an intercept, or fewer of them, can help."
+            * self.experiment.model.is_convex
+        )
+        return [f"The solution is not yet optimal; raise stop.epochs to go further.{advice}"]
 
     def save(self) -> Arrays:
-        own = {name: getattr(self, name) for name in ("best", "best_objective", "starts", "agreeing")}
+        own = {name: getattr(self, name) for name in ("best", "best_objective", "starts", "agreeing", "distinct")}
         return own | prefixed("stages", vars(self.stages.progress)) | prefixed("finisher", self.finisher.save())
 
     def restore(self, saved: Arrays) -> None:
         self.best, self.best_objective = saved["best"], float(saved["best_objective"])
-        self.starts, self.agreeing = int(saved["starts"]), int(saved["agreeing"])
+        self.starts, self.agreeing, self.distinct = (int(saved[name]) for name in ("starts", "agreeing", "distinct"))
         vars(self.stages.progress).update({name: value.item() for name, value in subgroup(saved, "stages").items()})
         self.finisher.restore(subgroup(saved, "finisher"))

@@ -10,9 +10,10 @@ from ..errors import InputError
 from ..problems.shard import Shard, Shards, gathered, linearized
 from ..spec.schema import Spec
 from ..streams import Stream, generator
-from .basis import Basis, condition
+from .basis import Basis
 from .budget import plan_budget
 from .components import Variables, build_method, penalty, prox, safeguard_threshold
+from .conditioning import condition
 from .starts import starting_point, typical
 
 
@@ -46,9 +47,9 @@ class Experiment:
     def has_target(self) -> bool:
         return self.target > -math.inf or self.spec.stop.distance is not None
 
-    @property
-    def diagnoses(self) -> list[str]:
-        return self.model.diagnoses() + self.basis.diagnoses
+    def diagnoses(self, distinct: int | None = None) -> list[str]:
+        """`distinct` counts the samples that tell something new, if that is known."""
+        return self.model.diagnoses(distinct or self.model.samples) + self.basis.diagnoses
 
     @cached_property
     def measurement_size(self) -> float:

@@ -56,7 +56,9 @@ class Finisher:
         # Losses are clipped, because huge outliers would make any gap look small.
         size = np.minimum(losses, 100 * scales.level * scales.slope).mean() + omega + rounding / gap_tolerance
         move = x - prox(method, x - self.length * here.gradient, self.length)
-        imbalance = np.linalg.norm(move) / (self.length * math.sqrt(scales.norm2) * scales.slope)
+        # A gradient that is small only because a valley is narrow proves nothing.
+        hidden = np.linalg.norm(experiment.basis.whitened(move)) * imbalance_tolerance / WHITE[1]
+        imbalance = max(np.linalg.norm(move), hidden) / (self.length * math.sqrt(scales.norm2) * scales.slope)
         objective = losses.mean() + omega
         excess = 0.0 if objective <= rounding else max(gap / size / gap_tolerance, imbalance / imbalance_tolerance)
 

@@ -12,6 +12,8 @@ from .run import Run
 def summary_of(run: Run, assessment: Assessment | None = None) -> Summary:
     experiment, books, model, spec = run.experiment, run.books, run.experiment.model, run.experiment.spec
     fit, outliers, accuracy = assessment or Assessment()
+    is_unbounded = accuracy == 1 and spec.problem.loss == "logistic" and spec.regularizer.kind == "none"
+    separable = ["The classes are separable, so the coefficients grow without end. Add a regularizer."] * is_unbounded
     return Summary(
         status=run.status,
         iterations=books.iteration,
@@ -33,7 +35,7 @@ def summary_of(run: Run, assessment: Assessment | None = None) -> Summary:
         outlier_share=math.nan if outliers is None else len(outliers) / model.samples,
         accuracy=accuracy,
         starts=run.auto.starts if run.auto else 1,
-        message="\n".join(experiment.diagnoses + run.messages),
+        message="\n".join(experiment.diagnoses(run.auto.distinct if run.auto else None) + run.messages + separable),
     )
 
 

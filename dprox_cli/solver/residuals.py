@@ -24,16 +24,18 @@ class Scales(NamedTuple):
         return self.level / (self.slope * self.norm2)
 
 
-def residual_level(values: Floats, freedom_share: float) -> float:
-    """A median of the residuals' sizes that leaves out the share which the unknowns can always fit."""
-    rank = int(len(values) * (1 + min(freedom_share, 0.8)) / 2)
+def residual_level(values: Floats, norms2: Floats, freedom: int) -> float:
+    """A median of the residuals' sizes, leaving out empty rows and the share that the unknowns can always fit."""
+    if not norms2.all() and norms2.any():
+        values = values[norms2 != 0]
+    rank = int(len(values) * (1 + min(freedom / len(values), 0.8)) / 2)
     return float(np.partition(np.abs(values), rank)[rank])
 
 
 def measure_scales(experiment: Experiment, values: Floats, norms2: Floats, x: Floats) -> Scales:
     model, loss, norm2 = experiment.model, experiment.method.loss, float(norms2.mean()) or 1.0
     floor = ROUNDING * max(experiment.measurement_size, math.sqrt(norm2 * (x @ x)))
-    level = residual_level(values, model.freedom / model.samples)
+    level = residual_level(values, norms2, model.freedom * len(values) // model.samples)
     if model.classifies:  # margins have a unit of their own
         level = 1.0
     is_exact, level = level <= floor, max(level, floor)

@@ -82,7 +82,8 @@ class Stages:
         log.reach[0] = math.inf
         if progress.is_opening:
             distances = values / np.sqrt(np.maximum(norms2, 1e-300))
-            theta, log.reach[0] = 8.0, 2 * residual_level(distances, model.freedom / model.samples)
+            log.reach[0] = 2 * residual_level(distances, norms2, model.freedom * len(values) // model.samples)
+            theta = 1e12  # every step that is taken goes all the way to its kink
         elif method.prox_linear:
             # A step that overshoots is cut short at the model's kink, so only outliers make long steps harmful.
             theta = 4 / (1 + 25 * np.count_nonzero(np.abs(values) > 6 * scales.level) / len(values))

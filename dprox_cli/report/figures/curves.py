@@ -129,5 +129,5 @@ def _draw(axes: Axes, line: Line, curve: Curve, ceiling: float, notes: dict[str,
         notes[f"{some}diverged" + " or failed" * bool(some)] = mark("x")
     elif any(map(missed_target, results)):
         axes.plot(curve.x[-1:], y[-1:], "o", color=colour, markerfacecolor="white", markersize=6, zorder=3)
-        notes[f"{some}short of the target"] = mark("o", markerfacecolor="white")
+        notes[f"{some}did not converge"] = mark("o", markerfacecolor="white")
     return handle
