@@ -133,7 +133,7 @@ _dprox() {
                 plot:*) _dprox_files ;;
                 show:-*) _dprox_offer --json --csv --spec --cell -h --help ;;
                 show:*) _dprox_files ;;
-                export:-*) _dprox_offer -o --output --cell --force -h --help ;;
+                export:-*) _dprox_offer -o --output --cell --product --force -h --help ;;
                 export:*) _dprox_files ;;
                 init:-*) _dprox_offer -h --help ;;
                 init:*) _dprox_offer blind-deconvolution covariance figure-10 figure-11 figure-2-speedup figure-2 figure-3 figure-4 figure-6-speedup figure-6 figure-7-zipcode figure-7 figure-8-zipcode figure-8 figure-9-speedup figure-9 image matrix-completion mpi paper phase-retrieval regression stationarity-delay stationarity workers ;;

@@ -245,6 +245,7 @@ complete -c dprox -n '__dprox_in show' -s h -l help -d 'Show this message and ex
 complete -c dprox -n '__dprox_in export' -F
 complete -c dprox -n '__dprox_in export' -s o -l output -r -F -d 'A .npy, .csv or .mat file'
 complete -c dprox -n '__dprox_in export' -l cell -x -d 'One cell of a sweep, from 0'
+complete -c dprox -n '__dprox_in export' -l product -d 'Write the matrix that the factors give: L R\', X X\' or p q\''
 complete -c dprox -n '__dprox_in export' -l force -d 'Replace the output file if it exists'
 complete -c dprox -n '__dprox_in export' -s h -l help -d 'Show this message and exit'
 

@@ -222,3 +222,66 @@ def test_distance_ignores_the_symmetry_and_nothing_else(changes, move):
     moved = model.flat(move(model.solution(model.truth)), "")
     same, doubled = model.distances(np.array([moved, 2 * moved]), model.truth)
     assert same < 1e-14 and doubled == pytest.approx(3 if model.rank > 1 or model.blocks else 1)
+
+
+def test_completion_of_a_matrix_with_a_large_offset():
+    rng = np.random.default_rng(0)
+    whole = rng.standard_normal((80, 2)) @ rng.standard_normal((2, 60)) + 273
+    readings = np.where(rng.random(whole.shape) < 0.8, whole + 10 * (rng.random(whole.shape) < 0.05), np.nan)
+    assert_recovered(
+        solve(DEFAULTS, problem={"kind": "matrix-completion", "rank": 3}, **saved(M=readings, truth=whole))
+    )
+
+
+def test_rows_of_very_different_gain():
+    A, x, _ = gaussian(400, 40)
+    A[::10] *= 100
+    assert_recovered(solve(DEFAULTS, **saved(A=A, b=(A @ x) ** 2, truth=x)))
+
+
+def test_repeated_and_empty_rows_are_no_evidence():
+    A, x, rng = gaussian(45, 40)
+    summary = solve(DEFAULTS, stop__epochs=3000, **saved(A=np.tile(A, (10, 1)), b=np.tile((A @ x) ** 2, 10))).summary
+    assert "Too few measurements: with 45 distinct" in summary.message
+    assert summary.status == "budget" or summary.objective < 1e-9
+
+    A, x, rng = gaussian(200, 10)
+    b = (A @ x) ** 2 + 0.1 * rng.standard_normal(200)
+    plain, padded = (
+        solve(DEFAULTS, **saved(A=np.pad(A, [(0, k), (0, 0)]), b=np.pad(b, (0, k)))).summary for k in (0, 300)
+    )
+    assert padded.status == "converged" and padded.fit == pytest.approx(plain.fit, rel=0.2)
+
+
+def timestamps(samples):
+    """A table with a column of Unix times, and the same with that column centred."""
+    A, x, rng = gaussian(samples, 4)
+    A[:, 1:] *= rng.random((samples, 3)) < 0.3
+    return A * [1e4, 1, 1, 1] + [1.7e9, 0, 0, 0], A, A @ x + 0.1 * rng.standard_normal(samples)
+
+
+@pytest.mark.parametrize("regularizer", [{}, {"kind": "box", "lower": -9, "upper": 9}])
+def test_an_offset_in_a_sparse_column(regularizer):
+    stamped, centred, b = timestamps(300)
+    sparse.save_npz("A.npz", sparse.csr_array(stamped))
+    problem = {"kind": "linear", "intercept": True}
+    expected = solve(DEFAULTS, problem=problem, **saved(A=centred, b=b)).summary.objective
+    summary = solve(DEFAULTS, problem=problem, regularizer=regularizer, data__A="A.npz", **saved(b=b)).summary
+    assert summary.status == "converged" and summary.objective == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_narrow_valley_is_not_called_converged():
+    stamped, centred, b = timestamps(300)
+    expected = solve(DEFAULTS, problem={"kind": "linear", "intercept": True}, **saved(A=centred, b=b)).summary.objective
+    data = saved(A=np.column_stack([stamped, np.ones(300)]), b=b)
+    summary = solve(
+        DEFAULTS, problem__kind="linear", regularizer={"kind": "box", "upper": 1e9}, stop__epochs=2000, **data
+    ).summary
+    assert summary.status == "budget" or summary.objective == pytest.approx(expected, rel=1e-5)
+
+
+def test_one_enormous_row_hides_no_direction():
+    A, x, rng = gaussian(300, 5)
+    A[7] = 999_999_999
+    result = solve(DEFAULTS, problem__kind="linear", **saved(A=A, b=A @ x + 0.1 * rng.standard_normal(300), truth=x))
+    assert result.summary.status == "converged" and result.summary.distance < 0.05 and result.summary.message == ""

@@ -153,3 +153,10 @@ def test_light_commands_load_no_compiler():
         done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True, check=True)
         assert done.stdout.endswith("False\n")
     assert dprox("--version").stdout == f"dprox {__version__}\n"
+
+
+def test_export_of_a_completed_matrix():
+    dprox("run", write_spec(problem={"kind": "matrix-completion", "rank": 2}, data__dimension=[9, 7]))
+    dprox("export", "spec.h5", "--product", "-o", "M.csv")
+    factors = hdf5.read(Path("spec.h5")).solution
+    np.testing.assert_allclose(np.loadtxt("M.csv", delimiter=","), factors[:9] @ factors[9:].T, rtol=1e-14)

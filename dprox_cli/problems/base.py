@@ -62,6 +62,10 @@ class Model(ABC):
         """Bounded weights, from b over its typical size at equal energies. Far outliers count for nothing."""
         return np.where(np.abs(relative) < 20, np.clip(relative, -4, 4), 0.0)
 
+    def reweighed(self, x: Floats, turn: int) -> Floats | None:
+        """An equivalent point from which steps do better, if there is one. Turn 0 asks for the plainest."""
+        return None
+
     def curvature(self, gram_norms: dict[str, float]) -> float:
         """A weak-convexity modulus under the absolute loss, given norm(A'A) / m for each matrix."""
         return 0.0

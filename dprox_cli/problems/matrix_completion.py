@@ -15,6 +15,8 @@ from ..limits import require_memory
 from ..spec.inputs import Files
 from .base import Model, product_distances
 
+WEAK = 5  # times below the strongest component
+
 
 class MatrixCompletionModel(Model):
     """The dataset holds the observed `entries` (j, l), their values `b`, and the `degrees` of L's and R's rows."""
@@ -71,6 +73,18 @@ class MatrixCompletionModel(Model):
 
     def energies(self, problem: Any) -> Floats:
         return np.ones(len(problem.b))
+
+    def reweighed(self, x: Floats, turn: int) -> Floats | None:
+        """Steps hardly move weak components. With one factor long and orthogonal, the other moves freely."""
+        (left, inner_left), (right, inner_right) = map(
+            np.linalg.qr, np.split(x.reshape(self.shape), self.matrix_shape[:1])
+        )
+        u, values, v = np.linalg.svd(inner_left @ inner_right.T)
+        if not 0 < WEAK * values[-1] < values[0] and turn:
+            return None
+        long = np.full(self.rank, 10 * np.sqrt(values[0]))
+        sizes = np.sqrt(values) if not turn else long if turn % 2 else values / long
+        return np.vstack([left @ u * sizes, right @ v.T * (values / np.where(sizes, sizes, 1))]).ravel()
 
     def curvature(self, gram_norms: dict[str, float]) -> float:
         return float(self.degrees.max()) / self.samples

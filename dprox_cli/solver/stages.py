@@ -32,6 +32,7 @@ class Progress:
     boldness: float = 1.0
     lowest_level: float = math.inf
     stalls: int = 0
+    turn: int = 0  # of `Model.reweighed`
 
 
 class Stages:
@@ -44,14 +45,17 @@ class Stages:
 
     def begin(self) -> None:
         """At the executor's point. Until replies come, all samples stand in for them."""
-        experiment, spec, observed = self.experiment, self.experiment.spec, self.executor.log.observed
+        experiment, spec = self.experiment, self.experiment.spec
         is_sharp = spec.problem.loss == "absolute" and not experiment.model.is_convex
         # Unless every sample sees every unknown, leaving some out lets their unknowns lag.
         is_sharp &= bool(experiment.model.segments) and experiment.basis.is_white
         self.progress = Progress(is_opening=is_sharp and spec.batch == 1 and spec.algorithm.prox_linear)
-        values, norms2, _ = linearized(experiment.shards, self.executor.x)
-        observed[:, 0], observed[:, 1] = np.resize(values, len(observed)), np.resize(norms2, len(observed))
+        self._observe_all()
         self._size_steps(self._scales())
+
+    def _observe_all(self) -> None:
+        observed, (values, norms2, _) = self.executor.log.observed, linearized(self.experiment.shards, self.executor.x)
+        observed[:, 0], observed[:, 1] = np.resize(values, len(observed)), np.resize(norms2, len(observed))
 
     def lengths(self, _: int, count: int) -> Floats:
         return np.full(min(count, self.progress.left), self.progress.length)
@@ -70,6 +74,13 @@ class Stages:
         elif progress.stalls >= patience:
             progress.boldness, progress.stalls = progress.boldness / 2, 0
         progress.is_over = scales.is_exact or progress.boldness < LEAST_BOLDNESS
+        if self.experiment.spec.regularizer.kind == "none" and not (progress.is_over and progress.turn == 0):
+            turn = 0 if progress.is_over else progress.turn + 1
+            if (x := self.experiment.model.reweighed(self.executor.x, turn)) is not None:
+                progress.turn = turn
+                self.executor.restart(x)
+                self._observe_all()
+                scales = self._scales()
         self._size_steps(scales)
 
     def _scales(self) -> Scales:
