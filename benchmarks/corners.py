@@ -77,7 +77,10 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             for problem, changes in problems(Path(folder), samples, dimension).items():
                 rows = list(measure(size, problem, changes))
-                plain, worst = rows[0][-1], max(rows, key=lambda row: row[-1])
+                plain, worst = (
+                    min(rows[0][-1], next(measure(size, problem, changes))[-1]),
+                    max(rows, key=lambda row: row[-1]),
+                )
                 median = float(np.median([row[-1] for row in rows]))
                 summary.append([size, problem, round(plain), median / plain, worst[-1] / plain, ", ".join(worst[2:-1])])
                 everything += rows

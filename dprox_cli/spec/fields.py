@@ -1,6 +1,7 @@
 """The building blocks of the schema."""
 
 import os
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, NoReturn, get_args, get_origin
 
@@ -72,6 +73,7 @@ class Table(BaseModel):
         return {name: word(value) if choices(cls, name) else value for name, value in table.items()}
 
 
+@cache
 def choices(table: type[Table], name: str) -> tuple[str, ...]:
     """The names that a key can take; none if it takes other values."""
     field = table.model_fields.get(name)

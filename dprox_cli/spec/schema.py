@@ -25,6 +25,15 @@ class Section:
         tables = get_args(self.tables) or (self.tables,)
         return {next(iter(choices(table, self.tag or "")), None): table for table in tables}
 
+    @cached_property
+    def users(self) -> dict[str, list[str | None]]:
+        """For each key, the alternatives that use it."""
+        users: dict[str, list[str | None]] = {}
+        for kind, table in self.variants.items():
+            for name in table.model_fields:
+                users.setdefault(name, []).append(kind)
+        return users
+
     def chosen(self, table: dict[str, Any]) -> Any:
         return word(table[self.tag]) if self.tag in table else next(iter(self.variants))
 
@@ -95,11 +104,12 @@ class Spec:
 
 
 def _references(name: str, value: Any) -> Iterator[tuple[str, ArrayRef]]:
-    if isinstance(value, ArrayRef):
+    if type(value) is ArrayRef:
         yield name, value
-    elif isinstance(value, Table | dict):
+    else:
         for part, inner in (value if isinstance(value, dict) else vars(value)).items():
-            yield from _references(f"{name}.{part}", inner)
+            if type(inner) in (ArrayRef, dict):
+                yield from _references(f"{name}.{part}", inner)
 
 
 def completions(incomplete: str) -> list[str]:
@@ -116,10 +126,4 @@ def completions(incomplete: str) -> list[str]:
 
 def dotted_keys() -> list[str]:
     """Every key that --set or a sweep can name."""
-    keys = (
-        f"{name}.{key}"
-        for name, section in SECTIONS.items()
-        for table in section.variants.values()
-        for key in table.model_fields
-    )
-    return [*TopLevel.model_fields, *dict.fromkeys(keys)]
+    return [*TopLevel.model_fields, *(f"{name}.{key}" for name, section in SECTIONS.items() for key in section.users)]

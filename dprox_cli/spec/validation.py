@@ -55,7 +55,7 @@ def _section(name: str, section: Section, raw: Any, folder: Path) -> Any:
         raise InputError(f"{name}.{section.tag} cannot be {_shown(kind)}. {hint}")
     table = section.variants[kind]
     for key in raw:
-        users = [other for other, variant in section.variants.items() if key in variant.model_fields]
+        users = section.users.get(key)
         if users and kind not in users:
             needed = " or ".join(f'{section.tag} = "{user}"' if user else f"no {section.tag} key" for user in users)
             current = f'with {section.tag} = "{kind}"' if kind else "with files"
