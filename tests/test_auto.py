@@ -285,3 +285,10 @@ def test_one_enormous_row_hides_no_direction():
     A[7] = 999_999_999
     result = solve(DEFAULTS, problem__kind="linear", **saved(A=A, b=A @ x + 0.1 * rng.standard_normal(300), truth=x))
     assert result.summary.status == "converged" and result.summary.distance < 0.05 and result.summary.message == ""
+
+
+def test_a_poor_minimum_that_a_few_starts_share_is_not_converged():
+    hard = {"data__samples": 300, "data__dimension": 100, "data__corrupted": 0.2, "data__outliers": "swap"}
+    for seed in range(1, 21):
+        summary = solve(GENERATED, seed=seed, stop__epochs=3000, **hard).summary
+        assert summary.status == "budget" or summary.objective <= 1.001 * summary.truth_objective

@@ -21,7 +21,8 @@ from .finisher import EXACT_FIT, Finisher
 from .stages import Stages
 from .starts import another_start
 
-GOOD_FIT = 0.05
+GOOD_FIT, POOR_FIT = 0.05, 0.3
+AGREEMENT = 0.6  # of all starts. Where there are many minima, a few starts meet on a poor one by chance.
 FINISHING_STEPS = 80  # for a start with a poor fit that no others agree with
 
 
@@ -60,7 +61,8 @@ class Auto:
         self.agreeing = 1 if objective < self.best_objective - tolerance else self.agreeing + int(is_best)
         if objective < self.best_objective:
             self.best, self.best_objective = self.executor.x.copy(), objective
-        is_confirmed = is_best and self.agreeing >= (2 if fit <= GOOD_FIT else 4)
+        needed = 2 if fit <= GOOD_FIT else 4 if fit <= POOR_FIT else 8
+        is_confirmed = is_best and self.agreeing >= max(needed, AGREEMENT * self.starts)
         self.is_done = is_final and (is_confirmed or (fit <= EXACT_FIT and self._fit_is_evidence(fit)))
         if not self.is_done:
             self.executor.restart(self._next_start())
