@@ -23,7 +23,7 @@ _dprox_setting() {
             problem.symmetry= data.A= data.b= data.U= data.V= data.M= data.table= data.target= data.features= \
             data.libsvm= data.arrays= data.truth= data.generate= data.corrupted= data.outliers= \
             data.outlier_size= data.noise= data.clip= data.samples= data.dimension= data.condition= \
-            data.complex= data.normalize= data.distribution= data.signal= data.blocks= start.kind= \
+            data.complex= data.normalize= data.distribution= data.signal= data.width= data.blocks= start.kind= \
             start.distribution= start.scale= start.noise= start.file= algorithm.method= algorithm.momentum= \
             algorithm.batch= algorithm.sampling= step.rule= step.alpha= step.offset= step.gamma= step.decay= \
             step.period= kernel.kind= kernel.coefficients= regularizer.kind= regularizer.radius= \

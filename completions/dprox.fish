@@ -48,6 +48,7 @@ function __dprox_setting
             data.normalize '' \
             data.distribution 'Of the signal\'s entries; uniform on [0, 1] for the paper\'s asynchronous runs' \
             data.signal 'An array or an image; a built-in 16 x 16 picture if left out' \
+            data.width 'For plots: a signal given as a vector is an image this many pixels wide' \
             data.blocks 'How many Hadamard matrices are stacked' \
             start.kind '' \
             start.distribution 'Of the entries; uniform for the paper\'s asynchronous runs' \

@@ -82,6 +82,7 @@ def test_the_image_spec_recovers_a_usps_digit():
     digit = f'data.signal={{file="{public_file("zip.test")}", row=0, columns=[1, 257]}}'
     result = finish(simulated_run(load(str(bundled_specs()["image"]), [digit]).spec()))
     assert_recovered(result)
+    assert result.arrays["image_shape"].tolist() == [16, 16]
     np.testing.assert_allclose(
         np.abs(result.solution), np.abs(np.loadtxt(public_file("zip.test"), max_rows=1)[1:]), atol=1e-9
     )
@@ -292,3 +293,14 @@ def test_a_poor_minimum_that_a_few_starts_share_is_not_converged():
     for seed in range(1, 21):
         summary = solve(GENERATED, seed=seed, stop__epochs=3000, **hard).summary
         assert summary.status == "budget" or summary.objective <= 1.001 * summary.truth_objective
+
+
+@pytest.mark.parametrize(
+    ("file", "name", "rank"), [("Maragal_1.mat", "Problem.A", "rank 10 of 14"), ("w156.mtx", None, "Too few")]
+)
+def test_public_matrices_serve_and_are_diagnosed(file, name, rank):
+    A = files.read_array(public_file(file), name)
+    reference = {"file": str(public_file(file))} | ({"name": name} if name else {})
+    b = np.abs(A @ np.random.default_rng(0).standard_normal(A.shape[1])) ** 2
+    result = solve(DEFAULTS, data__A=reference, stop__epochs=200, **saved(b=b))
+    assert rank in result.summary.message and result.summary.objective < result.history["objective"][0] / 10

@@ -231,7 +231,7 @@ def test_arrays_beyond_memory_are_refused():
     write("%%MatrixMarket matrix array real general\n10000000 10000000\n1\n", "dense.mtx")
     write(BANNER + f"{10**14} 1 1\n1 1 1\n", "tall.mtx")
     for name in ("a.h5", "dense.mtx", "tall.mtx"):
-        with pytest.raises(InputError, match="GiB of memory"):
+        with pytest.raises(InputError, match="more than this machine's memory"):
             read_array(Path(name))
 
 

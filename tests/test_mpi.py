@@ -47,6 +47,8 @@ def run_and_replay(**settings):
         {"algorithm": {"method": "dsgd", "batch": 4}, "regularizer": {"kind": "ball", "radius": 0.8}},
         {"algorithm": {"method": "dsegd", "momentum": 0.5}, "safeguard": {"kind": "scale", "threshold": 1}},
         {"algorithm": {"method": "dsepl", "momentum": 0.5, "batch": 3}},
+        {"problem": {"kind": "matrix-completion", "rank": 2}, "data__dimension": [9, 7]},
+        {"problem": {"kind": "linear", "intercept": True}, "regularizer": {"kind": "l1", "weight": 0.1}},
     ],
     ids=str,
 )

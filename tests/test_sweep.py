@@ -138,7 +138,7 @@ def test_a_failing_cell_is_reported_and_the_rest_go_on():
 @pytest.mark.parametrize("ending", [signal.SIGKILL, signal.SIGTERM])
 def test_stop_and_continue(ending):
     spec = write_spec(
-        stop__iterations=10**6, record__every=10**5, step__gamma=1e4, sweep={"seed": {"from": 1, "to": 40}}
+        stop__iterations=3 * 10**6, record__every=10**5, step__gamma=1e4, sweep={"seed": {"from": 1, "to": 40}}
     )
     dprox("sweep", spec, "--set", "sweep.seed=[1, 2]")
     early = seconds()
@@ -157,7 +157,7 @@ def test_stop_and_continue(ending):
     assert kept.items() <= seconds().items() and read().status == "finished"
     for cell in read().cells[::13]:
         assert_same_run(
-            cell.result, solve(stop__iterations=10**6, record__every=10**5, step__gamma=1e4, **cell.parameters)
+            cell.result, solve(stop__iterations=3 * 10**6, record__every=10**5, step__gamma=1e4, **cell.parameters)
         )
     assert sorted(path.name for path in Path().iterdir()) == ["spec.h5", "spec.toml"]
 

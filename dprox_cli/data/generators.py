@@ -40,6 +40,8 @@ class Source:
             if np.iscomplexobj(self._signal):
                 raise InputError("data.signal must be real.")
             self.image_shape = np.squeeze(self._signal).shape
+            if options.width and len(self.image_shape) == 1 and self._signal.size % options.width == 0:
+                self.image_shape = (self._signal.size // options.width, options.width)
             self.dimensions = [self._signal.size]
             self._order = 1 << (self._signal.size - 1).bit_length()
             self.samples = options.blocks * self._order

@@ -13,7 +13,7 @@ from typing import Any
 
 import numba
 from numba._dispatcher import compute_fingerprint
-from numba.core import event, serialize
+from numba.core import serialize
 from numba.core.compiler import CompileResult
 from numba.core.registry import cpu_target
 from platformdirs import user_cache_dir
@@ -21,6 +21,7 @@ from platformdirs import user_cache_dir
 from .jit import OPTIONS, Function
 
 DIGEST_BYTES = 12
+_listeners: list[Callable[[str], None]] = []
 _bound: dict[tuple[Any, bytes], Any] = {}
 
 
@@ -54,20 +55,8 @@ def call(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def announce_compiling(notice: Callable[[str], None]) -> None:
-    """Have `notice` called once, if anything has to be compiled."""
-
-    class Listener(event.Listener):
-        announced = False
-
-        def on_start(self, _: Any) -> None:
-            if not self.announced:
-                self.announced = True
-                notice("Compiling for this kind of problem. Later runs start at once.")
-
-        def on_end(self, _: Any) -> None:
-            pass
-
-    event.register("numba:compile", Listener())
+    """Have `notice` called once, if the engine has to be compiled."""
+    _listeners[:] = [notice]
 
 
 def _specialize(function: Any, signature: tuple[Any, ...]) -> Any:
@@ -83,6 +72,8 @@ def _specialize(function: Any, signature: tuple[Any, ...]) -> Any:
         content = path.read_bytes()
         if content[:DIGEST_BYTES] == _digest(content[DIGEST_BYTES:]):
             return CompileResult._rebuild(context, *pickle.loads(content[DIGEST_BYTES:]))
+    while _listeners:
+        _listeners.pop()("Compiling for this kind of problem. Later runs start at once.")
     dispatcher = numba.njit(**OPTIONS)(function)
     dispatcher.compile(signature)
     [result] = dispatcher.overloads.values()

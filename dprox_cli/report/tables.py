@@ -27,7 +27,7 @@ def print_run(result: Result, path: str) -> None:
         rows["distance"] = f"{summary.distance:.3g}"
     if not math.isnan(summary.fit):
         rows["fit"] = f"a typical residual is {summary.fit:.2g} of a typical measurement"
-        rows["outliers"] = f"{len(result.arrays['outliers']):,} rows ({summary.outlier_share:.1%})"
+        rows["outliers"] = f"{len(result.arrays['outliers']):,} ({summary.outlier_share:.1%} of the rows)"
     if not math.isnan(summary.accuracy):
         rows["accuracy"] = f"{summary.accuracy:.1%} of the labels"
     if "stationarity" in result.history:

@@ -8,6 +8,7 @@ import numpy as np
 from ..engine.cache import STOPWATCH
 from ..engine.jit import Floats
 from ..engine.simulate import RECORDED
+from ..errors import InputError
 from ..executors.base import LONGEST_STRETCH, Executor, Job
 from ..problems.shard import Shard
 from ..trace.result import Arrays, Result, Status, prefixed
@@ -52,10 +53,7 @@ class Run:
         self.pace = 1 if spec.problem.kind == "custom" else max(1, 2**20 // (experiment.model.size * spec.batch))
         self._ceiling = math.inf
         if resumed:
-            books.restore(resumed, resumed.group("checkpoint/books"))
-            executor.restore(resumed.group("checkpoint/executor"))
-            if self.auto:
-                self.auto.restore(resumed.group("checkpoint/auto"))
+            self._restore(resumed)
         else:
             self._record_here(check=is_feasible(experiment.method, experiment.start))
         typical_loss = experiment.method.loss.value(experiment.measurement_size)
@@ -94,6 +92,15 @@ class Run:
         return {
             path: array for name, part in parts.items() if part for path, array in prefixed(name, part.save()).items()
         }
+
+    def _restore(self, saved: Result) -> None:
+        try:
+            self.books.restore(saved, saved.group("checkpoint/books"))
+            self.executor.restore(saved.group("checkpoint/executor"))
+            if self.auto:
+                self.auto.restore(saved.group("checkpoint/auto"))
+        except (KeyError, ValueError, TypeError):
+            raise InputError("the checkpoint is incomplete, or from another version of dprox.") from None
 
     def _review(self, iterations: int) -> None:
         """The endings that do not wait for a history row."""

@@ -102,6 +102,7 @@ class Hadamard(Generated):
 
     generate: Literal["hadamard"]
     signal: ArrayRef | None = key(None, "An array or an image; a built-in 16 x 16 picture if left out.")
+    width: Positive | None = key(None, "For plots: a signal given as a vector is an image this many pixels wide.")
     blocks: Positive = key(3, "How many Hadamard matrices are stacked.")
     outliers: Outliers = key("zero", _OUTLIERS)
     normalize: bool = key(False, "Scale the signal to unit norm.")

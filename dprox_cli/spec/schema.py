@@ -112,16 +112,11 @@ def _references(name: str, value: Any) -> Iterator[tuple[str, ArrayRef]]:
                 yield from _references(f"{name}.{part}", inner)
 
 
-def completions(incomplete: str) -> list[str]:
-    """For --set: keys, and after the equals sign the names that the key can take."""
-    key, equals, _ = incomplete.partition("=")
+def names_for(key: str) -> tuple[str, ...]:
+    """The names that a dotted key can take; none if it takes other values."""
     name, _, field = key.partition(".")
-    if equals:
-        tables = SECTIONS[name].variants.values() if name in SECTIONS else ()
-        options = list({f"{key}={choice}": None for table in tables for choice in choices(table, field)})
-    else:
-        options = [f"{key}=" for key in dotted_keys()]
-    return [option for option in options if option.startswith(incomplete)]
+    tables = SECTIONS[name].variants.values() if name in SECTIONS else ()
+    return tuple({choice: None for table in tables for choice in choices(table, field)})
 
 
 def dotted_keys() -> list[str]:

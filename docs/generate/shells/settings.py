@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from dprox_cli.spec.schema import completions
+from dprox_cli.spec.schema import names_for
 
 from ..keys import settings
 
@@ -18,7 +18,7 @@ def offered() -> list[Setting]:
     found = []
     for name, uses in settings().items():
         types = {key.value.type for key in uses}
-        names = tuple(option.partition("=")[2] for option in completions(f"{name}="))
+        names = names_for(name)
         descriptions = {key.description for key in uses}
         # Where kinds give a key different meanings, any one of them could mislead.
         description = descriptions.pop().removesuffix(".") if len(descriptions) == 1 else ""

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dprox_cli.data.files import hdf5, image, market, matlab, npy, table
-from dprox_cli.data.files.common import NUMERIC, Stored, first_bad, reading, require_memory
-from dprox_cli.errors import InputError
+from ...errors import InputError
+from . import hdf5, image, market, matlab, npy, table
+from .common import NUMERIC, Stored, first_bad, reading, require_memory
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

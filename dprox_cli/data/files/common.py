@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from dprox_cli.errors import InputError, suggestion
+from ... import limits
+from ...errors import InputError, suggestion
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -62,14 +63,8 @@ def reading(file: Path, kind: str) -> Iterator[None]:
 
 def require_memory(file: Path, shape: Sequence[int], itemsize: int = 8) -> None:
     """Refuse an array from its declared size: the allocation may succeed and get the process killed later."""
-    import psutil
-
-    needed, total = math.prod(map(int, shape)) * itemsize, psutil.virtual_memory().total
-    if needed > total:
-        raise InputError(
-            f"{file} declares an array of {' x '.join(map(str, shape))} entries, which needs "
-            f"{needed / 2**30:,.1f} GiB of memory; this machine has {total / 2**30:,.1f} GiB."
-        )
+    described = f"{file} declares an array of {' x '.join(map(str, shape))} entries, which"
+    limits.require_memory(math.prod(map(int, shape)) * itemsize, described)
 
 
 def choose(file: Path, name: str | None, names: Collection[str]) -> str:

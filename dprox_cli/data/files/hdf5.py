@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dprox_cli.data.files.common import NUMERIC, Stored, choose, require_memory
+from .common import NUMERIC, Stored, choose, require_memory
 
 PARTS = ("real", "imag")  # MATLAB's complex type; h5py decodes only its own, (r, i)
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from dprox_cli.data.files.common import Stored, refuse_name, require_memory
-from dprox_cli.errors import InputError
+from ...errors import InputError
+from .common import Stored, refuse_name, require_memory
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".pgm", ".pbm", ".ppm", ".pnm", ".bmp", ".gif", ".webp")
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dprox_cli.data.files.common import Table, first_bad, read_bytes, reading
-from dprox_cli.errors import InputError
+from ...errors import InputError
+from .common import Table, first_bad, read_bytes, reading
 
 
 def read_libsvm(file: Path) -> Table:

@@ -4,8 +4,8 @@ import re
 from io import BytesIO
 from pathlib import Path
 
-from dprox_cli.data.files.common import Stored, read_bytes, refuse_name, require_memory
-from dprox_cli.errors import InputError
+from ...errors import InputError
+from .common import Stored, read_bytes, refuse_name, require_memory
 
 
 def read(file: Path, name: str | None) -> Stored:

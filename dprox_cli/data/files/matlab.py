@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dprox_cli.data.files import hdf5
-from dprox_cli.data.files.common import NUMERIC, Stored, choose, require_memory
+from . import hdf5
+from .common import NUMERIC, Stored, choose, require_memory
 
 # Bytes in an entry of each numeric class. In v7.3, text and objects are stored as integers too.
 SIZES = {"double": 8, "single": 4, "logical": 1} | {

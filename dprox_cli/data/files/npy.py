@@ -6,8 +6,8 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy
 
-from dprox_cli.data.files.common import NUMERIC, Stored, choose, refuse_name, require_memory
-from dprox_cli.errors import InputError
+from ...errors import InputError
+from .common import NUMERIC, Stored, choose, refuse_name, require_memory
 
 
 def read_npy(file: Path, name: str | None) -> Stored:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from dprox_cli.data.files import cells
-from dprox_cli.errors import InputError
+from ...errors import InputError
+from . import cells
 
 LOOK = 100  # lines examined to find the separator and the header
 FILLER = ' \t,;|"\u00a0'  # all that a row of empty cells holds

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from dprox_cli.data.files.common import Stored, Table, first_bad, reading
-from dprox_cli.data.files.sheet import Sheet, fold
-from dprox_cli.errors import InputError, suggestion
+from ...errors import InputError, suggestion
+from .common import Stored, Table, first_bad, reading
+from .sheet import Sheet, fold
 
 PICK = "Pick the columns to use with data.features = [...]."
 UNNAMED = ("", "Unnamed: 0")  # a row index as pandas writes it, and as it writes it the second time
