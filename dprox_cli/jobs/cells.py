@@ -48,17 +48,17 @@ def shard_for(spec: Spec) -> Shard:
     return _loaded[key]
 
 
-def rehearse(tasks: list[Task]) -> Experiment:
+def rehearse(orders: list[Order]) -> Experiment:
     """Find the faults that only the data reveal before any cell runs. Returns the first cell, compiled."""
     samples: dict[str, int] = {}  # no seed changes their number
     seen = set()
-    for task in reversed(tasks):
-        spec = task.order.spec
+    for order in reversed(orders):
+        spec = order.spec
         if (source := repr((spec.problem, spec.data))) not in samples:
             samples[source] = spec.data.samples if isinstance(spec.data, Gaussian) else shard_for(spec).model.samples
         safeguard_threshold(spec, plan_budget(spec, samples[source]).iterations)
         files = (source, spec.start, spec.delay if spec.delay.kind == "replay" else None)
-        if task is tasks[0] or (task.order.inputs and repr(files) not in seen):
+        if order is orders[0] or (order.inputs and repr(files) not in seen):
             seen.add(repr(files))
             simulated = replace(spec, delay=NoDelay(kind="none")) if spec.delay.kind == "mpi" else spec
             experiment = simulated_run(simulated, shard_for(spec)).experiment

@@ -13,7 +13,7 @@ from ..problems.custom import user_function
 from ..solver.steps import step_lengths
 from ..spec.identity import input_digests
 from ..spec.schema import Spec
-from .cells import Task, rehearse, shard_for
+from .cells import rehearse, shard_for
 from .single import Order, start_engine
 
 GRADIENT_TOLERANCE = 1e-4
@@ -22,7 +22,7 @@ GRADIENT_TOLERANCE = 1e-4
 def inspect(specs: list[Spec], notice: Callable[[str], None]) -> dict[str, str]:
     """Checks all of a sweep's cells as the sweep itself would, and describes the first."""
     start_engine(notice)
-    experiment = rehearse([Task("", Order(spec, input_digests(spec))) for spec in specs])
+    experiment = rehearse([Order(spec, input_digests(spec)) for spec in specs])
     for text in experiment.notices:
         notice(text)
     spec, shard = specs[0], shard_for(specs[0])
@@ -47,7 +47,9 @@ def inspect(specs: list[Spec], notice: Callable[[str], None]) -> dict[str, str]:
         if not error <= GRADIENT_TOLERANCE:
             raise InputError(f"{function.file}: the gradient disagrees with finite differences, by {error:.0%}.")
         found["gradient"] = f"agrees with finite differences to {error:.0e}"
-    return found | ({"warning": "\n".join(experiment.diagnoses())} if experiment.diagnoses() else {})
+    if diagnoses := experiment.diagnoses():
+        found["warning"] = "\n".join(diagnoses)
+    return found
 
 
 def _bytes(array: Any) -> int:

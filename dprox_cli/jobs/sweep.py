@@ -96,12 +96,10 @@ def run_sweep(ledger: Ledger, destination: Destination, pool: Pool, observer: Sw
     )
     if real and pool.executor:
         raise InputError('cells with delay.kind = "mpi" start their own ranks: run this sweep without mpiexec.')
-    for notice in cells.rehearse(simulated + real).notices:
+    for notice in cells.rehearse([task.order for task in simulated + real]).notices:
         observer.notice(notice)
-    checkpoints, status = (
-        Checkpoints(lambda: destination.write(hdf5.encode(ledger.sweep("running")))),
-        "failed",
-    )
+    checkpoints = Checkpoints(lambda: destination.write(hdf5.encode(ledger.sweep("running"))))
+    status = "failed"  # unless the loop below gets to its end
     with interrupts.deferred() as should_stop:
         try:
             checkpoints.save_if_due()

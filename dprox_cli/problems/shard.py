@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -40,17 +41,18 @@ class Shard:
         self.matrices = self.model.matrices(self.dataset)
         self.stated = self.model.compile(self.matrices, self.dataset)
         self.problem = self.stated  # what is iterated on: `stated`, perhaps in other variables
-        self.kept: dict[str, Any] = {}  # between questions
 
     def for_one_run(self) -> "Shard":
-        """Shares the data, but not what a run may change."""
-        shard = copy(self)
-        shard.kept = {}
-        return shard
+        """Shares the data, but not what a run may set: `problem` and `replies`."""
+        return copy(self)
 
-    def total_loss(self, loss: Loss, x: Floats, stated: bool = False) -> float:
-        problem = self.stated if stated else self.problem
-        return call(evaluate, problem, loss, x, self.count, np.empty(problem.width()))
+    @cached_property
+    def replies(self) -> Floats:
+        """Room for a reply to every sample, which full-batch steps keep between questions."""
+        return np.empty((self.count, HEADER + self.problem.width()))
+
+    def total_loss(self, loss: Loss, x: Floats) -> float:
+        return call(evaluate, self.problem, loss, x, self.count, np.empty(self.problem.width()))
 
     def linearize(self, x: Floats, weights: Floats | None = None) -> Linearization:
         """`weights` has an entry for every sample, also for those of other shards."""

@@ -10,7 +10,7 @@ import numpy as np
 from ..engine.cache import call
 from ..engine.jit import Floats
 from ..engine.passes import loss_terms, relax_all
-from ..engine.state import HEADER, Method, Step, new_state
+from ..engine.state import Method, Step, new_state
 from ..problems.shard import Linearization, Shard, Shards, joined, linearize
 from ..streams import Stream, generator
 from .components import EUCLIDEAN, prox
@@ -57,14 +57,12 @@ def _problem(shard: Shard, stated: bool) -> Any:
 
 def _linearize(shard: Shard, x: Floats, slopes: Floats, shuffle: int, stated: bool) -> tuple[Any, Linearization]:
     problem = _problem(shard, stated)
-    if "replies" not in shard.kept:
-        shard.kept["replies"] = np.empty((shard.count, HEADER + problem.width()))
     order = generator(shuffle, Stream.SOLVER).permutation(shard.count)
     weights = slopes[shard.rows][order]
-    return order + shard.rows.start, linearize(problem, x, order, weights, shard.kept["replies"])
+    return order + shard.rows.start, linearize(problem, x, order, weights, shard.replies)
 
 
 def _sweep(shard: Shard, method: Method, w: Floats, step: Step, slopes: Floats, stated: bool) -> tuple[Any, ...]:
     state, own = new_state(w), slopes[shard.rows].copy()
-    call(relax_all, _problem(shard, stated), method, state, step, shard.kept["replies"], own)
+    call(relax_all, _problem(shard, stated), method, state, step, shard.replies, own)
     return state.x, shard.rows, own

@@ -10,10 +10,6 @@ from ..engine.jit import Floats
 from .budget import Budget
 
 
-def _indices(first: int, count: int) -> Floats:
-    return np.arange(first, first + count, dtype=float)
-
-
 def step_lengths(options: Any, budget: Budget, eta: float) -> Callable[[int, int], Floats]:
     """A function from (first, count) to 1 / gamma at those iterations, counted from 0."""
     match options.rule:
@@ -29,7 +25,9 @@ def step_lengths(options: Any, budget: Budget, eta: float) -> Callable[[int, int
 
             return lengths
         case "inverse-sqrt":
-            return lambda first, count: 1 / (options.gamma * np.sqrt(_indices(first + 1, count)))
+            return lambda first, count: (
+                1 / (options.gamma * np.sqrt(np.arange(first + 1, first + 1 + count, dtype=float)))
+            )
         case _:
             gamma = options.gamma
     return lambda _, count: np.full(count, 1 / gamma)
