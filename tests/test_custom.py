@@ -113,3 +113,12 @@ def inner(i, x, gradient, b):
     np.save("start.npy", [9.0])
     settings = {"problem__dimension": 1, "start": {"kind": "file", "file": "start.npy"}, **saved(b=np.full(20, 2.0))}
     assert solve(DEFAULTS, **custom(source), **settings).solution == pytest.approx([1.5 + np.exp(2)])
+
+
+def test_gradients_of_one_length_are_not_taken_for_repeats():
+    rng = np.random.default_rng(0)
+    A, x = rng.choice([-1.0, 1.0], (200, 10)), rng.standard_normal(10)
+    source = "def inner(i, x, gradient, A, b):\n    gradient[:] = A[i]\n    return A[i] @ x - b[i]\n"
+    result = solve(DEFAULTS, **custom(source), **saved(A=A, b=A @ x))
+    assert (result.summary.status, result.summary.message) == ("converged", "")
+    np.testing.assert_allclose(result.solution, x, atol=1e-9)

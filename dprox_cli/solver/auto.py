@@ -75,7 +75,8 @@ class Auto:
         fitted = np.abs(linearized(experiment.shards, x).values) <= 30 * fit * experiment.measurement_size
         nearby = x * generator(0, Stream.SOLVER).lognormal(0, 1e-3, len(x))
         fingerprints = linearized(experiment.shards, nearby).norms2
-        self.distinct = len(np.unique(fingerprints[fingerprints > 0]))
+        if experiment.model.is_quadratic:  # a user's distinct samples may well have gradients of one length
+            self.distinct = len(np.unique(fingerprints[fingerprints > 0]))
         return bool(fitted.all()) or len(np.unique(fingerprints[fitted])) > 1.2 * experiment.model.freedom + 2
 
     def _next_start(self) -> Floats:
