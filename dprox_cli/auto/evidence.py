@@ -181,9 +181,7 @@ def _involvement(shard: Shard, name: str, cut: float, negligible: float) -> Floa
 
 
 def _weigh_fitted(rows: Rows, cut: float) -> None:
-    rows.model_by_weights(
-        _unit_weights(rows, np.abs(rows.values) <= cut) if cut < math.inf else np.ones(len(rows.values))
-    )
+    rows.model_by(_unit_weights(rows, np.abs(rows.values) <= cut) if cut < math.inf else np.ones(len(rows.values)))
 
 
 def _links(rows: Rows, cut: float) -> Integers:

@@ -63,14 +63,15 @@ def multiply(
     total: Floats,
 ) -> None:
     """From row `first` on: products = J direction, and total += J'(weights products) while a row is in the cache."""
-    for k in range(len(products)):
+    for k in range(len(coefficients)):
         if len(weights) and weights[k] == 0:
             continue
-        if len(direction):
-            products[k] = inner.gradient_dot(first + k, coefficients[k], direction)
+        product = inner.gradient_dot(first + k, coefficients[k], direction) if len(direction) else 1.0
+        if len(products):
+            products[k] = product
         if len(weights):
-            inner.prefetch(first + min(k + 1, len(products) - 1))
-            inner.move(first + k, coefficients[k], weights[k] * products[k], total)
+            inner.prefetch(first + min(k + 1, len(coefficients) - 1))
+            inner.move(first + k, coefficients[k], weights[k] * product, total)
 
 
 def sparse_gram(values: Floats, columns: Indices, starts: Indices, weights: Floats, half: Floats) -> None:

@@ -101,9 +101,6 @@ class Barriers:
         rooms = [cone.follow(direction[block], force) for (block, cone), force in zip(self._cones, forces, strict=True)]
         return direction, Room.shared(rooms)
 
-    def move(self, primal: float, dual: float) -> None:
-        for part in self._all:
-            part.move(primal, dual)
-
-    def complementarity(self) -> float:
-        return sum(part.complementarity() for part in self._all)
+    def move(self, primal: float, dual: float) -> float:
+        """Returns the complementarity."""
+        return sum(part.move(primal, dual) for part in self._all)

@@ -16,9 +16,9 @@ from ..engine.losses import Loss
 from ..engine.passes import duality_gaps
 from ..problems.shard import Shard, Shards, total
 from ..regularizers.base import Terms
+from .bands import Band
 from .interior import Minimum
 from .rows import Rows
-from .screening import Screened
 
 MOST_REPAIRS = 9
 LEAST_SLOPE = 0.01  # of the typical one. Counted for every row, so that rounding is not 0 where all slopes vanish.
@@ -81,7 +81,7 @@ def _balance(rows: Rows) -> Floats:
 
 
 def _soften(rows: Rows) -> None:
-    rows.model_by_weights(np.sqrt(rows.model.curvatures))
+    rows.model_by(np.sqrt(rows.model.curvatures))
 
 
 def _repair(rows: Rows, loss: Loss, direction: Floats) -> None:
@@ -91,7 +91,7 @@ def _repair(rows: Rows, loss: Loss, direction: Floats) -> None:
 
 def _loss_gap(shard: Shard, dual_name: str, name: str, loss: Loss) -> float:
     dual, rows = shard.kept[dual_name], shard.kept[name]
-    slopes = dual.spread(dual.slopes) if isinstance(dual, Screened) else dual.slopes
+    slopes = dual.spread(dual.slopes) if isinstance(dual, Band) else dual.slopes
     call(duality_gaps, loss, rows.values, slopes, gaps := np.empty(len(slopes)))
     return max(float(rows.weights @ gaps), 0.0)
 

@@ -51,10 +51,8 @@ class Cone:
             _room(self.s, self._s_change), _room(self.z, self._z_change), *(self.weight * float(p) for p in products)
         )
 
-    def move(self, primal: float, dual: float) -> None:
+    def move(self, primal: float, dual: float) -> float:
         self.s, self.z = self.s + primal * self._s_change, self.z + dual * self._z_change
-
-    def complementarity(self) -> float:
         return self.weight * float(self.s @ self.z)
 
 

@@ -152,4 +152,4 @@ def rank_deficiency(objective: Objective, meter: Meter, only_if_cheap: bool) -> 
 
 
 def _weigh_equally(rows: Rows) -> None:
-    rows.model_by_weights(np.ones(len(rows.values)))
+    rows.model_by(np.ones(len(rows.values)))

@@ -54,18 +54,33 @@ class Minimum(NamedTuple):
     subgradient: Floats  # of the terms, as the dual point has it
 
 
-def minimize(batch: Batch, model: Model, accuracy: Accuracy) -> Minimum:
-    newton, barrier = Newton(batch, len(model.x)), model.scales.level * model.scales.slope
+class Guess(NamedTuple):
+    """A point near the minimum of a model that is not by parabolas."""
+
+    point: Floats
+    level: float  # about how far the residuals there are from the minimum's
+
+
+def minimize(batch: Batch, model: Model, accuracy: Accuracy, guess: Guess | None = None) -> Minimum:
+    start, level = guess or (model.x, model.scales.level)
     if model.by_parabolas:
-        mass = batch.sum(Rows.model_by_parabolas, model.loss, model.from_above)
-    else:
-        mass = batch.sum(Rows.model_exactly, model.loss, barrier)
+        batch.each(Rows.model_by_parabolas, model.loss, model.from_above)
+        return minimize_parabolas(batch, model, accuracy)
+    barrier, newton = level * model.scales.slope, Newton(batch, len(model.x))
+    mass = batch.sum(Rows.model_exactly, model.loss, barrier, start - model.x)
     newton.reweigh_rows()
-    if not mass and not has_barriers(model.terms):
+    return _follow_path(batch, model, accuracy, newton, float(mass), barrier, start)
+
+
+def minimize_parabolas(batch: Batch, model: Model, accuracy: Accuracy) -> Minimum:
+    """Those that the rows hold already."""
+    newton = Newton(batch, len(model.x))
+    newton.reweigh_rows()
+    if not has_barriers(model.terms):
         return _newton_step(batch, model, accuracy, newton)
-    if not mass and newton.is_direct and not model.terms.balls and (guessed := _guessed_step(batch, model, newton)):
+    if newton.is_direct and not model.terms.balls and (guessed := _guessed_step(batch, model, newton)):
         return guessed
-    return _follow_path(batch, model, accuracy, newton, float(mass), barrier)
+    return _follow_path(batch, model, accuracy, newton, 0.0, model.scales.level * model.scales.slope, model.x)
 
 
 def _smooth_gradient(model: Model, y: Floats) -> Floats:
@@ -93,9 +108,9 @@ def _guessed_step(batch: Batch, model: Model, newton: Newton) -> Minimum | None:
 
 
 def _follow_path(
-    batch: Batch, model: Model, accuracy: Accuracy, newton: Newton, mass: float, barrier: float
+    batch: Batch, model: Model, accuracy: Accuracy, newton: Newton, mass: float, barrier: float, y: Floats
 ) -> Minimum:
-    terms, y, scales = model.terms, model.x, model.scales
+    terms, scales = model.terms, model.scales
     has_walls = np.isfinite(terms.lower).any() or np.isfinite(terms.upper).any()
     columns = np.sqrt(batch.read(Rows.mean_squares)) if has_walls else np.ones(len(y))
     barriers = Barriers(
@@ -131,9 +146,8 @@ def _follow_path(
         if not (np.isfinite(direction).all() and math.isfinite(room.by_both) and max(primal, dual) > 1e-12):
             break
         y = y + primal * direction
-        barriers.move(primal, dual)
         own, decreases, levels = zip(*batch.each(Rows.move, primal, dual), strict=True)
-        complementarity, infeasible = sum(own) + barriers.complementarity(), infeasible * (1 - min(primal, dual))
+        complementarity, infeasible = sum(own) + barriers.move(primal, dual), infeasible * (1 - min(primal, dual))
         decrease = sum(decreases) + model.extra(model.x) - model.extra(y)
         size = min(model.objective - decrease, max(levels) * scales.slope + terms_value(terms, y))
         error = complementarity + infeasible * min(model.objective, 100 * barrier)

@@ -9,7 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Floats
+from ..engine.cache import call
 from ..engine.losses import Loss
+from ..engine.passes import NOTHING
+from ..engine.path import Path, find_changes, find_curvatures, find_pulls, take_step
 
 
 class Room(NamedTuple):
@@ -34,63 +37,43 @@ class Room(NamedTuple):
         return primal * self.by_primal + dual * (self.by_dual + primal * self.by_both)
 
 
-class Side:
-    """One bound on s: its slack, and a multiplier that at the end is the part of t beyond the kink."""
-
-    def __init__(self, sign: int, slack: Floats, multiplier: Floats) -> None:
-        self.sign, self.slack, self.multiplier = sign, slack, multiplier
-        self.slack_change = self.multiplier_change = self.aim = np.zeros(1)
-
-
 class Pieces:
-    """h(t) = max over lo <= s <= hi of s t - h*(s). Without a `loss`, h* is 0."""
+    """h(t) = max over lo <= s <= hi of s t - h*(s). Without a `loss`, h* is 0.
 
-    def __init__(self, t: Floats, s: Floats, weights: Floats, sides: list[Side], loss: Loss | None = None) -> None:
-        self.t, self.s, self.weights, self.sides, self._loss = t, s, weights, sides, loss
-        self.mass = len(sides) * float(weights.sum())
+    `slacks` holds s - lo and, unless hi is infinite, hi - s. `multipliers` are those of the same bounds.
+    """
 
-    def reweigh(self) -> Any:
+    def __init__(
+        self, t: Floats, s: Floats, weights: Floats, slacks: Floats, multipliers: Floats, loss: Loss | None = None
+    ) -> None:
+        self.t, self.s, self._loss, self.mass = t.copy(), s, loss, len(slacks) * float(weights.sum())
+        (self.curvatures, excess, s_change), (aims, changes) = np.zeros((3, len(t))), np.zeros((2, *slacks.shape))
+        self._path = Path(weights, self.t, s, slacks, multipliers, self.curvatures, excess, aims, s_change, changes)
+        self._shares = np.empty((2, *slacks.shape))
+
+    def reweigh(self) -> Floats:
         """The curvatures at the current point."""
-        self._beyond, bend = self.t, 0.0
+        self._beyond, bends = self.t, NOTHING
         if self._loss is not None:
-            slope, bend = self._loss.conjugate_derivatives(self.s, *(side.slack for side in self.sides))
-            self._beyond = self.t - slope
-        self.curvatures: Any = 1 / sum((side.multiplier / side.slack for side in self.sides), bend)
+            slope, bend = self._loss.conjugate_derivatives(self.s, *self._path.slacks[::-1])
+            self._beyond, bends = self.t - slope, np.full(len(self.t), bend)
+        call(find_curvatures, self._path, bends)
         return self.curvatures
 
     def pull(self, barrier: float, correction: float) -> Floats:
         """Aim at complementarity `barrier`, allowing for a share of the last direction's second-order term."""
-        self._excess = self._beyond
-        for side in self.sides:
-            side.aim = np.zeros(1)
-            if barrier:
-                side.aim = (barrier - correction * side.slack_change * side.multiplier_change) / side.slack
-                self._excess = self._excess - side.aim if side.sign > 0 else self._excess + side.aim
-        return self.s + self.curvatures * self._excess
+        call(find_pulls, self._path, self._beyond, barrier, correction, pulls := np.empty(len(self.t)))
+        return pulls
 
     def follow(self, t_change: Floats) -> Room:
-        self.t_change, self.s_change = t_change, self.curvatures * (t_change + self._excess)
-        rooms = []
-        for side in self.sides:
-            side.slack_change = -self.s_change if side.sign > 0 else self.s_change
-            relative = side.slack_change / side.slack
-            side.multiplier_change = side.aim - side.multiplier * (1 + relative)
-            falls = (side.multiplier_change / side.multiplier).min(), relative.min()
-            weighted = self.weights * side.slack_change
-            by_primal = (self.weights * side.slack) @ side.multiplier_change
-            changes = by_primal, weighted @ side.multiplier, weighted @ side.multiplier_change
-            primal, dual = (-1 / fall if fall < 0 else math.inf for fall in falls)
-            rooms.append(Room(primal, dual, *changes))
-        return Room.shared(rooms)
+        self.t_change = t_change
+        changes = call(find_changes, self._path, t_change, self._shares)
+        primal, dual = (-1 / fall if fall < 0 else math.inf for fall in self._shares.min(axis=(1, 2)))
+        return Room(primal, dual, *changes)
 
-    def move(self, primal: float, dual: float) -> None:
-        self.t, self.s = self.t + primal * self.t_change, self.s + dual * self.s_change
-        for side in self.sides:
-            side.multiplier += primal * side.multiplier_change
-            side.slack += dual * side.slack_change
-
-    def complementarity(self) -> float:
-        return float(sum((self.weights * side.slack) @ side.multiplier for side in self.sides))
+    def move(self, primal: float, dual: float) -> float:
+        """Returns the complementarity."""
+        return call(take_step, self._path, self.t_change, primal, dual)
 
 
 def kinked(t: Floats, weights: Floats, lo: Any, hi: Any, barrier: float, loss: Loss | None = None) -> Pieces:
@@ -98,15 +81,15 @@ def kinked(t: Floats, weights: Floats, lo: Any, hi: Any, barrier: float, loss: L
     width = barrier / (hi - lo)
     larger = width + np.hypot(t / 2, width) + np.abs(t) / 2
     smaller = width * larger / (larger - width)  # the same as larger - abs(t), without the cancellation
-    above, below = np.where(t > 0, larger, smaller), np.where(t > 0, smaller, larger)
-    sides = [Side(1, barrier / above, above), Side(-1, barrier / below, below)]
-    return Pieces(t, np.where(t > 0, hi - sides[0].slack, lo + sides[1].slack), weights, sides, loss)
+    multipliers = np.where(t > 0, [smaller, larger], [larger, smaller])
+    slacks = barrier / multipliers
+    return Pieces(t, np.where(t > 0, hi - slacks[1], lo + slacks[0]), weights, slacks, multipliers, loss)
 
 
 def walled(t: Floats, weights: Floats, least_distance: Any, barrier: float) -> Pieces:
     """The constraints t <= 0."""
     distance = np.maximum(-t, least_distance)
-    return Pieces(t, barrier / distance, weights, [Side(-1, barrier / distance, distance)])
+    return Pieces(t, barrier / distance, weights, barrier / distance[None], distance[None])
 
 
 class Parabolas:
@@ -127,8 +110,6 @@ class Parabolas:
         self.t_change = t_change
         return Room()
 
-    def move(self, primal: float, dual: float) -> None:
+    def move(self, primal: float, dual: float) -> float:
         self.t, self.s = self.t + primal * self.t_change, self.s + primal * self.curvatures * self.t_change
-
-    def complementarity(self) -> float:
         return 0.0

@@ -33,6 +33,7 @@ class Rows:
     norms2: Floats  # of the gradients
     has_even_columns = False  # so that their mean squares follow from `norms2`, with no pass
     slopes: Floats  # of a dual point
+    _moved: Any
 
     def __init__(self, jacobian: Jacobian, values: Floats, weights: Floats) -> None:
         self.jacobian, self.values, self.weights = jacobian, values, weights
@@ -59,27 +60,27 @@ class Rows:
 
     # The model of the loss
 
-    def model_exactly(self, loss: Loss, barrier: float) -> Floats:
-        """Returns the barrier's mass."""
+    def model_exactly(self, loss: Loss, barrier: float, direction: Floats) -> Floats:
+        """Begun at the end of `direction`. Returns the barrier's mass."""
         self._loss, self._losses = loss, losses_of(loss, self.values)
+        values = self.values + self.jacobian.times(direction) if direction.any() else self.values
         self.model = kinked(
-            self.values, self.weights, *loss.slope_range(), barrier, None if is_piecewise_linear(loss) else loss
+            values, self.weights, *loss.slope_range(), barrier, None if is_piecewise_linear(loss) else loss
         )
         return np.array(self.model.mass)
 
-    def model_by_parabolas(self, loss: Loss, from_above: bool) -> Floats:
+    def model_by_parabolas(self, loss: Loss, from_above: bool) -> None:
         """`from_above`: a row on a straight part of the loss gets the parabola that lies above all of it."""
-        self.slopes_before, curvatures = np.empty((2, len(self.values)))
-        call(loss_terms, loss, self.values, NOTHING, self.slopes_before, curvatures)
+        slopes, curvatures = np.empty((2, len(self.values)))
+        call(loss_terms, loss, self.values, NOTHING, slopes, curvatures)
         if from_above:
-            np.divide(self.slopes_before, self.values, out=curvatures, where=(curvatures == 0) & (self.values != 0))
-        self.model = Parabolas(self.values, self.slopes_before, curvatures)
-        self._moved = np.zeros(len(curvatures))
-        return np.array(0.0)
+            np.divide(slopes, self.values, out=curvatures, where=(curvatures == 0) & (self.values != 0))
+        self.model_by(curvatures, slopes)
 
-    def model_by_weights(self, curvatures: Floats) -> None:
-        """For linear algebra alone."""
-        self.model = Parabolas(self.values, np.zeros(len(curvatures)), curvatures)
+    def model_by(self, curvatures: Floats, slopes: Floats | None = None) -> None:
+        """Without `slopes`, for linear algebra alone."""
+        self.slopes_before, self._moved = np.zeros(len(curvatures)) if slopes is None else slopes, 0.0
+        self.model = Parabolas(self.values, self.slopes_before, curvatures)
 
     def decrease_by(self, change: Floats) -> float:
         """Of the model, when the rows' values change by that much."""
@@ -103,13 +104,13 @@ class Rows:
 
     def move(self, primal: float, dual: float) -> Standing:
         model = self.model
-        model.move(primal, dual)
+        complementarity = model.move(primal, dual)
         if isinstance(model, Parabolas):  # summed apart from the values, which can be far larger
-            self._moved += primal * model.t_change
+            self._moved = self._moved + primal * model.t_change
         change = self._moved if isinstance(model, Parabolas) else model.t - self.values
         sizes = np.abs(model.t[:: len(model.t) // LEVEL_ROWS + 1])
         level = np.partition(sizes, len(sizes) // 2)[len(sizes) // 2]
-        return Standing(model.complementarity(), self.decrease_by(change), level)
+        return Standing(complementarity, self.decrease_by(change), level)
 
     # The Newton matrix J' diag(curvatures) J
 

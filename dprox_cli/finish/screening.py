@@ -1,62 +1,31 @@
 """Minimizing a piecewise linear model on few of its rows (Portnoy and Koenker, 1997).
 
 A fit to a sample tells which side of the kink most rows end on. The rows of each side are merged into their mean.
-That can only lower the model, and does not if they all stay on their side, which is checked.
+That can only lower the model, and does not if they all stay on their side, which is checked. Newton steps on the rows
+in doubt improve the fit first, which leaves far fewer of them.
 """
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, Integers
-from ..engine.losses import Loss, is_piecewise_linear
-from ..problems.jacobian import explicit
-from ..problems.shard import Shard
-from .interior import Accuracy, Minimum, Model, minimize
+from ..arrays import Floats
+from ..engine.losses import is_piecewise_linear
+from . import bands
+from .bands import Band
+from .interior import Accuracy, Guess, Minimum, Model, minimize, minimize_parabolas
 from .newton import Newton
-from .residuals import losses_of
-from .rows import Batch, Rows
+from .rows import Batch
 
 DEVIATIONS = 3.0  # of the sample's error, within which a row's side is not taken for settled
 LEAST_ROWS = 10_000  # with fewer, the interpreter takes most of the time anyway
-PROBES = 12  # random directions that measure a row's leverage
-
-
-class Screened(Rows):
-    """Some of `whole`'s rows, followed by the means of those with `sides` 1 and -1."""
-
-    def __init__(self, whole: Rows, sides: np.ndarray) -> None:
-        self.chosen, self.sides = np.flatnonzero(sides == 0), sides
-        rows, values, weights = (
-            [whole.jacobian.rows(self.chosen)],
-            [whole.values[self.chosen]],
-            [whole.weights[self.chosen]],
-        )
-        self.merged = []
-        for side in (1, -1):
-            shares = whole.weights * (sides == side)
-            if total := shares.sum():
-                self.merged.append(side)
-                rows.append(whole.jacobian.adjoint(shares)[None] / total)
-                values.append(np.array([shares @ whole.values / total]))
-                weights.append(np.array([total]))
-        super().__init__(explicit(_stacked(rows)), np.concatenate(values), np.concatenate(weights))
-
-    def spread(self, own: Floats) -> Floats:
-        """From a number for each of these rows to one for each of the whole's."""
-        by_side = np.zeros(3)
-        by_side[self.merged] = own[len(self.chosen) :]
-        whole = by_side[self.sides]
-        whole[self.chosen] = own[: len(self.chosen)]
-        return whole
-
-
-def _stacked(rows: list[Floats]) -> Floats:
-    from scipy import sparse
-
-    return (
-        np.vstack(rows) if isinstance(rows[0], np.ndarray) else sparse.vstack(list(map(sparse.csr_array, rows)), "csr")
-    )
+PROBES = 12  # random directions that measure a row's uncertainty
+WIDTHS = (1.0, 0.3)  # shares of a band, over which the kink is rounded off for one Newton step each
+NARROWING = 12  # what those steps gain ...
+NARROWEST = 60  # ... down to so many rows for each unknown
+MOST_BANDS = 3
 
 
 def minimize_screened(batch: Batch, model: Model, accuracy: Accuracy) -> Minimum:
@@ -72,67 +41,71 @@ def minimize_screened(batch: Batch, model: Model, accuracy: Accuracy) -> Minimum
     if sample / batch.count + share > 0.7:
         return minimize(batch, model, accuracy)
 
-    name = f"{batch.name}, screened"
-    batch.shards.each(_sample, batch.name, name, sample / batch.count)
-    rough = minimize(
-        few := Batch(batch.shards, name, batch.meter, batch), model, Accuracy(size / sample / 10, 0, accuracy.absolute)
-    )
-    batch.shards.each(_rank, batch.name, rough.point - model.x, _probes(few.read(_plain_gram)))
-    batch.meter.count(2)
+    few = _part(batch, bands.sample, sample / batch.count)
+    point = minimize(few, model, Accuracy(size / sample / 10, 0, accuracy.absolute)).point
+    batch.shards.each(bands.measure_doubt, batch.name, _probes(*few.read(bands.grams, point - model.x, tails)))
+    batch.count_pass()
+    point, share = _narrowed(batch, model, point, share)
     has_strays = False
     while share < 0.7 and not batch.meter.is_spent:
-        batch.shards.each(_screen, batch.name, name, share, has_strays)
-        found = minimize(Batch(batch.shards, name, batch.meter, batch), model, accuracy)
-        strays, excess = np.sum(batch.shards.each(_check, batch.name, name, model.loss, found.point - model.x), axis=0)
-        batch.meter.count(3)
+        band = _part(batch, bands.screen, share, has_strays)
+        level = max(band.each(Band.level))
+        found = minimize(band, model, accuracy, Guess(point, level) if level > 1e-6 * model.scales.level else None)
+        checked = batch.shards.each(bands.check, batch.name, band.name, model.loss, found.point - model.x)
+        strays, excess = np.sum(checked, axis=0)
+        batch.meter.count(2)
         if excess <= max(found.error, accuracy.absolute) or batch.meter.is_spent:
             return found._replace(decrease=found.decrease - excess)
         has_strays = strays < share * batch.count / 2
-        share *= 1.1 if has_strays else 2
+        share *= 1.1 if has_strays else 3
     return minimize(batch, model, accuracy)
 
 
-def _sample(shard: Shard, source: str, name: str, share: float) -> None:
-    whole = shard.kept[source]
-    count = math.ceil(share * shard.count)
-    rows = ((np.arange(count) + np.random.default_rng(0).random(count)) * (shard.count / count)).astype(int)
-    weights = whole.weights[rows] * (whole.weights.sum() / whole.weights[rows].sum())
-    shard.kept[name] = Rows(explicit(whole.jacobian.rows(rows)), whole.values[rows], weights)
+def _part(batch: Batch, choose: Callable[..., None], *arguments: Any) -> Batch:
+    batch.shards.each(choose, batch.name, name := f"{batch.name}, screened", *arguments)
+    return Batch(batch.shards, name, batch.meter, batch)
 
 
-def _plain_gram(rows: Rows) -> Floats:
-    return rows.jacobian.gram(rows.weights)
-
-
-def _probes(gram: Floats) -> Floats:
-    """A P such that norm(g P) is about the leverage of a row g. It is huge where the sample saw nothing."""
+def _probes(gram: Floats, near_kink: Floats) -> Floats:
+    """A P such that norm(g P) is about the sample's error on a row g. It is huge where the sample saw nothing."""
     scales = 1 / np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1e-30 * (gram.diagonal().max() or 1)))
     values, vectors = np.linalg.eigh(gram * scales * scales[:, None])
     root = scales[:, None] * vectors / np.sqrt(np.maximum(values, 1e-15))
+    # The error is larger along the directions in which residuals are more spread out.
+    densities, axes = np.linalg.eigh(root.T @ near_kink @ root)
+    root = root @ axes / np.maximum(densities, 0.01)
     return root if len(gram) <= PROBES else root @ np.random.default_rng(0).standard_normal((len(gram), PROBES))
 
 
-def _rank(shard: Shard, source: str, direction: Floats, probes: Floats) -> None:
-    whole = shard.kept[source]
-    values = whole.values + whole.jacobian.times(direction)
-    leverages = whole.jacobian.row_norms(probes) + 1e-300
-    shard.kept["screening"] = {"sides": 2 * (values > 0).view(np.int8) - 1, "safety": np.abs(values) / leverages}
+def _narrowed(batch: Batch, model: Model, point: Floats, share: float) -> tuple[Floats, float]:
+    """A better point, by which the rows are left ranked, and the share of them that it leaves in doubt."""
+    narrow = max(share / NARROWING, NARROWEST * len(point) / batch.count)
+    batch.shards.each(bands.rank, batch.name, point - model.x)
+    for _ in range(MOST_BANDS if narrow < share / 2 else 0):
+        better, has_left = _refined(_part(batch, bands.screen, share, False), model, point)
+        batch.meter.count(2)
+        if better is point:
+            break
+        batch.shards.each(bands.rank, batch.name, (point := better) - model.x)
+        if not has_left:
+            return point, narrow
+    return point, share
 
 
-def _screen(shard: Shard, source: str, name: str, share: float, with_strays: bool) -> None:
-    kept = shard.kept["screening"]
-    safety, sides = kept["safety"], kept["sides"]
-    sides[safety <= np.quantile(safety[shard.representatives], share)] = 0
-    if with_strays:
-        sides[kept["strays"]] = 0
-    shard.kept[name] = Screened(shard.kept[source], sides)
+def _refined(band: Batch, model: Model, point: Floats) -> tuple[Floats, bool]:
+    """By steps that lower the model itself. Also returns whether they went farther than the band reaches."""
 
+    def value_at(y: Floats) -> float:
+        damping = float(np.sum(model.damping * (y - model.x) ** 2)) / 2
+        return band.read(Band.go_to, model.loss, y - model.x) + model.extra(y) + damping
 
-def _check(shard: Shard, source: str, name: str, loss: Loss, direction: Floats) -> tuple[int, float]:
-    """How many merged rows have crossed the kink, and by how much the whole model exceeds the screened one."""
-    whole, screened = shard.kept[source], shard.kept[name]
-    values = whole.values + whole.jacobian.times(direction)
-    strays: Integers = np.flatnonzero(values * screened.sides < 0)
-    shard.kept["screening"]["strays"] = strays
-    crossed, weights = values[strays], whole.weights[strays]
-    return len(strays), float(weights @ (losses_of(loss, crossed) + losses_of(loss, -crossed)))
+    value = value_at(point)
+    for width in WIDTHS:
+        band.each(Band.round_off, model.loss, width)
+        step = minimize_parabolas(band, model._replace(by_parabolas=True), Accuracy(1e-6)).point
+        if not (lower := value_at(step)) < value:
+            break
+        point, value = step, lower
+        if band.sum(Band.overshot) > 0.03 * band.count:
+            return point, True
+    return point, False

@@ -32,6 +32,10 @@ class Jacobian(ABC):
     def rows(self, rows: slice | Integers) -> Any:
         """As a NumPy or CSR array."""
 
+    def in_parts(self, work: Callable[[slice, "Jacobian"], Any]) -> list[Any]:
+        """work(span, the Jacobian of its rows) for spans that cover all rows, on all cores."""
+        return [work(slice(0, self.count), self)]
+
     def normal(self, weights: Floats, direction: Floats) -> Floats:
         """J' diag(weights) J direction"""
         return self.adjoint(weights * self.times(direction))
@@ -46,13 +50,13 @@ class Jacobian(ABC):
 
         def term(chunk: slice) -> Floats:
             scaled = self.rows(chunk) * np.sqrt(weights[chunk, None])
-            return scaled.T @ scaled
+            return np.dot(scaled.T, scaled)  # for a small result, @ would keep other threads waiting
 
         return self._summed(term, self.size)
 
     def squares(self, weights: Floats) -> Floats:
         """The diagonal of `gram`."""
-        return self._summed(lambda chunk: weights[chunk] @ self.rows(chunk) ** 2, 1)
+        return self._summed(lambda chunk: np.dot(weights[chunk], self.rows(chunk) ** 2), 1)
 
     def restricted(self, weights: Floats, basis: Floats) -> Floats:
         """G basis above basis' G basis, for G = `gram`, as accurate as J basis is however small that is."""
@@ -149,31 +153,47 @@ def explicit(matrix: Any) -> Explicit:
 class Implicit(Jacobian):
     """Dense rows that are read where they lie, in their own precision."""
 
-    def __init__(self, inner: InnerMap, coefficients: Floats, size: int, gradients: Callable[[Any], Any]) -> None:
+    def __init__(
+        self, inner: InnerMap, coefficients: Floats, size: int, gradients: Callable[[Any], Any], first: int = 0
+    ) -> None:
+        """`coefficients` are those of the map's rows from `first` on."""
         self.count, self.size, self.entries = len(coefficients), size, len(coefficients) * size
-        self._inner, self._coefficients, self._gradients = inner, coefficients, gradients
+        self._inner, self._coefficients, self._gradients, self._first = inner, coefficients, gradients, first
 
     def times(self, direction: Floats) -> Floats:
         self._multiply(direction, products := np.empty(self.count), NOTHING)
         return products
 
     def adjoint(self, values: Floats) -> Floats:
-        return self._multiply(NOTHING, np.ones(self.count), values)
+        return self._multiply(NOTHING, NOTHING, values)
 
     def normal(self, weights: Floats, direction: Floats) -> Floats:
-        return self._multiply(direction, np.empty(self.count), weights)
+        return self._multiply(direction, NOTHING, weights)
 
     def rows(self, rows: slice | Integers) -> Any:
         matrix = self._gradients(rows)
         return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
+    def in_parts(self, work: Callable[[slice, Jacobian], Any]) -> list[Any]:
+        def over(span: slice) -> Any:
+            def gradients(rows: slice | Integers) -> Any:
+                return self._gradients(np.arange(span.start, span.stop)[rows])
+
+            first = self._first + span.start
+            return work(span, Implicit(self._inner, self._coefficients[span], self.size, gradients, first))
+
+        self._bound()  # so that only this thread compiles
+        return cores.each(over, cores.spans(self.count, self.entries))
+
+    def _bound(self) -> Callable[..., None]:
+        return bind(multiply, self._inner, 0, self._coefficients, NOTHING, NOTHING, NOTHING, NOTHING)
+
     def _multiply(self, direction: Floats, products: Floats, weights: Floats) -> Floats:
-        direction = np.ascontiguousarray(direction)
-        run = bind(multiply, self._inner, 0, self._coefficients, direction, products, weights, products)
+        run, direction = self._bound(), np.ascontiguousarray(direction)
 
         def over(span: slice) -> Floats:
-            inner, total = for_one_thread(self._inner), np.zeros(self.size)
-            run(inner, span.start, self._coefficients[span], direction, products[span], weights[span], total)
+            inner, first, total = for_one_thread(self._inner), self._first + span.start, np.zeros(self.size)
+            run(inner, first, self._coefficients[span], direction, products[span], weights[span], total)
             return total
 
         return np.sum(cores.each(over, cores.spans(self.count, self.entries)), axis=0)
