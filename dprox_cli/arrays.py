@@ -1,5 +1,6 @@
 """Names for array types, and groups of arrays keyed like HDF5 paths."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ Flags = NDArray[np.bool_]
 Arrays = dict[str, NDArray[Any]]
 
 EPSILON = float(np.finfo(np.float64).eps)
+LINE = 64  # bytes
 
 
 def subgroup(arrays: Arrays, name: str) -> Arrays:
@@ -37,3 +39,18 @@ def typical(values: NDArray[Any]) -> float:
     """The median size of the entries that are not zero, or 1."""
     sizes = np.abs(values[values != 0])
     return float(np.partition(sizes, len(sizes) // 2)[len(sizes) // 2]) if len(sizes) else 1.0
+
+
+def empty_on_a_line(shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
+    """An array that begins on a cache line. Wide loads and stores take up to twice as long across two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.empty(size + LINE, np.uint8)
+    return room[-room.ctypes.data % LINE :][:size].view(dtype).reshape(shape)
+
+
+def on_lines(rows: NDArray[Any]) -> NDArray[Any]:
+    """A copy of a matrix, with columns of zeros added so that each row begins on a cache line."""
+    width = rows.shape[1]
+    copy = empty_on_a_line((len(rows), width + -width % (LINE // rows.itemsize)), rows.dtype)
+    copy[:, :width], copy[:, width:] = rows, 0
+    return copy

@@ -97,7 +97,6 @@ def _run(
         sampling=spec.algorithm.sampling or "iid",
         seed=spec.seed,
         every=budget.every,
-        target=experiment.target,
         observed=policy.observed,
         keeps_schedule=record.schedule,
         epoch=budget.epoch,
@@ -169,6 +168,7 @@ def _experiment(
     experiment = Experiment(
         shards,
         problem,
+        row_entries,
         regularizer,
         basis,
         method,

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
+from operator import iadd
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,13 +69,14 @@ def _is_fine(shards: Shards, name: str, columns: int, facts: Facts, is_real: boo
     if columns > MOST_COLUMNS or (share := SKETCH_ROWS * (columns + 10) / facts.rows) >= 1:
         return False
     gram = total(shards, _sketch, name, share, is_real)
+    mean_eigenvalue = gram.diagonal().real.mean()
     factorize, solve = get_lapack_funcs(("potrf", "trtrs"), (gram,))
-    triangle, failed = factorize(gram)
+    triangle, failed = factorize(gram.T, clean=False, overwrite_a=True)
     if failed:
         return False
     probes = np.random.default_rng(0).standard_normal((columns, 32), np.float32)
     mean_inverse_eigenvalue = np.mean(np.abs(solve(triangle, probes)[0]) ** 2)
-    return bool(gram.diagonal().real.mean() * mean_inverse_eigenvalue < tuning.slowdown)
+    return bool(mean_eigenvalue * mean_inverse_eigenvalue < tuning.slowdown)
 
 
 def _rescaler(sizes: Floats) -> Floats:
@@ -128,8 +131,6 @@ def _as_seen(rows: NDArray[Any], is_real: bool) -> NDArray[Any]:
 
 
 def _sketch(shard: Shard, name: str, share: float, is_real: bool) -> NDArray[Any]:
-    from scipy.linalg.blas import cherk
-
     matrix, weights = shard.dataset.arrays[name], _row_weights(shard, name)
     chosen = np.sort(np.random.default_rng(0).permutation(len(matrix))[: int(share * len(matrix)) + 1])
     weights /= np.sqrt(typical(getattr(shard.stated, name).norms2))  # or single precision could overflow
@@ -141,10 +142,21 @@ def _sketch(shard: Shard, name: str, share: float, is_real: bool) -> NDArray[Any
         for first in range(0, len(rows), 64):  # a few at a time, to stay in the cache
             own = chosen[span][first : first + 64]
             np.multiply(matrix[own], weights[own, None], out=rows[first : first + 64], casting="same_kind")
-        rows = _as_seen(rows, is_real)
-        return cherk(1.0, rows.T).conj() if np.iscomplexobj(rows) else rows.T @ rows
+        return _gram(_as_seen(rows, is_real))
 
-    return sum(cores.each(gram, cores.spans(len(chosen), len(chosen) * matrix.shape[1] ** 2 / 100, 2)))  # type: ignore[return-value]
+    return reduce(iadd, cores.each(gram, cores.spans(len(chosen), len(chosen) * matrix.shape[1] ** 2 / 100, 2)))
+
+
+def _gram(rows: NDArray[Any]) -> NDArray[Any]:
+    """Through real numbers: NumPy's complex product does twice the work, and SciPy's keeps other threads waiting."""
+    parts = rows.view(np.float32)
+    products = np.dot(parts.T, parts)
+    if parts.shape == rows.shape:
+        return products
+    gram = np.empty((rows.shape[1],) * 2, np.complex64)
+    np.add(products[::2, ::2], products[1::2, 1::2], out=gram.real)
+    np.subtract(products[::2, 1::2], products[1::2, ::2], out=gram.imag)
+    return gram
 
 
 def _blocks(matrix: Any) -> Iterator[tuple[slice, NDArray[Any]]]:

@@ -134,6 +134,6 @@ def _kink_distances(values: Floats, norms2: Floats) -> Floats:
 
 
 def _replies(shard: Shard, x: Floats) -> tuple[Floats, Floats]:
-    at = shard.linearize(shard.inner, x)
+    at = shard.at(x) if shard.inner is shard.stated else shard.linearize(shard.inner, x)
     shard.raise_fault(rejects=True)
     return at.values, at.norms2

@@ -9,15 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import cores
-from ..arrays import Floats, Integers
+from ..arrays import LINE, Floats, Integers, on_lines
 from ..component import component
 from .jit import inlined
 from .simd import axpy_prefetching, complex_axpy_prefetching, complex_dot, dot, prefetch
 
+CACHED_BYTES = 2**24  # a matrix that fits in the cache is read a quarter faster from a copy with its rows on lines
+
 
 @component
 class Dense(NamedTuple):
-    values: NDArray[Any]
+    values: NDArray[Any]  # a row may be longer than x
     norms2: Floats
     upcoming: Integers  # its first entry is the row that add_row prefetches
 
@@ -151,12 +153,15 @@ Matrix = Dense | Sparse | ComplexDense | ComplexSparse
 
 
 def as_matrix(array: Any, *, real_unknown: bool = False) -> Matrix:
-    """Wrap a NumPy or CSR array without copying it. A complex one acts on a complex x unless `real_unknown`."""
+    """Wrap a NumPy or CSR array. Only a small one is copied. A complex one acts on a complex x unless `real_unknown`."""
     is_complex, squares = np.iscomplexobj(array), np.empty(0, complex)
     if isinstance(array, np.ndarray):
         values = _read_only(array).view(array.real.dtype)
         pieces = [values[span] for span in cores.spans(len(values), values.size)]
         norms2 = np.concatenate(cores.each(lambda rows: np.einsum("ij,ij->i", rows, rows, dtype=np.float64), pieces))
+        is_off_lines = (values.ctypes.data | values.strides[0]) % LINE
+        if is_off_lines and values.strides[0] >= 6 * LINE and values.nbytes <= CACHED_BYTES:
+            values = _read_only(on_lines(values))
         upcoming = np.zeros(16, np.int64)  # a cache line of its own
         if is_complex and real_unknown:
             squares = np.einsum("ij,ij->i", array, array, dtype=complex)

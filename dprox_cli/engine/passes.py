@@ -7,7 +7,6 @@ import numpy as np
 from ..arrays import Floats, Indices
 from .cache import call
 from .inner import InnerMap
-from .jit import compiled
 from .kernel import EUCLIDEAN
 from .losses import Loss
 from .mirror import mirror
@@ -17,18 +16,22 @@ from .state import Method, State, Step, new_state
 NOTHING = np.empty(0)
 
 
-@compiled
-def total_loss(inner: InnerMap, loss: Loss, x: Floats, first: int, end: int, weights: Floats, scratch: Floats) -> float:
-    """`scratch` must have room for a gradient's coefficients."""
-    total = 0.0
+def sum_losses(
+    inner: InnerMap,
+    loss: Loss,
+    points: Floats,
+    size: int,
+    first: int,
+    end: int,
+    weights: Floats,
+    scratch: Floats,
+    totals: Floats,
+) -> None:
+    """Add the losses at each of the points, which have `size` entries. `scratch` is for a gradient's coefficients."""
     for i in range(first, end):
-        value = loss.value(inner.linearize(i, x, scratch[: inner.width()])[0])
-        total += value * weights[i] if len(weights) else value
-    return total
-
-
-def sum_losses(inner: InnerMap, loss: Loss, x: Floats, first: int, end: int, weights: Floats, scratch: Floats) -> float:
-    return total_loss(inner, loss, x, first, end, weights, scratch)
+        weight = weights[i] if len(weights) else 1.0
+        for k in range(len(totals)):
+            totals[k] += weight * loss.value(inner.linearize(i, points[k, :size], scratch)[0])
 
 
 def linearize_all(

@@ -14,7 +14,6 @@ from .gate import DROPPED, Arrival, StepPolicy
 from .inner import InnerMap
 from .jit import inlined
 from .lazy import Lazy, catch_up, lazy_update, publish
-from .passes import total_loss
 from .state import NORM2, ROW, VALUE, Method, State, write_reply
 from .update import update
 from .vectors import assign
@@ -42,12 +41,8 @@ class Log(NamedTuple):
     rows: Indices  # the samples of each iteration, if the schedule is recorded
     has_workers: bool  # whether the slots are workers
     every: int
-    samples: int
-    weights: Floats  # of the samples; empty if they are equal
-    target: float  # an objective at which to return early
-    objectives: Floats
-    skips: Integers
-    iterates: Floats
+    skips: Integers  # for each history row ...
+    iterates: Floats  # ... and its x
 
 
 @inlined
@@ -103,7 +98,7 @@ def simulate(
         else:
             lazy_update(lazy, inner, method, state, replies, plan.delays[k], length)
         log.counters[COUNTDOWN] -= 1
-        if log.counters[COUNTDOWN] == 0 and _record(inner, method, state, log, lazy):
+        if log.counters[COUNTDOWN] == 0 and _record(method, state, log, lazy):
             taken = count + 1
             break
     if lazy is not None:
@@ -112,15 +107,13 @@ def simulate(
 
 
 @inlined
-def _record(inner: InnerMap, method: Method, state: State, log: Log, lazy: Lazy | None) -> bool:
-    """Add a history row. True if the caller should look at the rows now."""
+def _record(method: Method, state: State, log: Log, lazy: Lazy | None) -> bool:
+    """Keep x for a history row. True if there is no room for another."""
     row, x = log.counters[RECORDED], state.x
     if lazy is not None:
         publish(lazy, method, state)
         x = lazy.x
-    losses = total_loss(inner, method.loss, x, 0, log.samples, log.weights, state.trial)
-    objective = losses / log.samples + method.regularizer.value(x)
-    log.objectives[row], log.skips[row] = objective, log.counters[SKIPPED]
+    log.skips[row] = log.counters[SKIPPED]
     assign(log.iterates[row], x)
     log.counters[RECORDED], log.counters[COUNTDOWN] = row + 1, log.every
-    return row + 1 == len(log.objectives) or not log.target < objective < np.inf
+    return row + 1 == len(log.skips)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, empty_on_a_line
 from .inner import InnerMap
 from .jit import inlined
 from .kernel import Kernel
@@ -48,10 +48,8 @@ def new_state(start: Floats, joint_samples: int = 1) -> State:
 
 
 def aligned(vector: Floats) -> Floats:
-    """A copy that begins on a cache line, where wide stores are up to twice as fast."""
-    room = np.empty(len(vector) + 16, vector.dtype)
-    first = -room.ctypes.data % 64 // vector.itemsize
-    copy = room[first : first + len(vector)]
+    """A copy that begins on a cache line."""
+    copy = empty_on_a_line(vector.shape, vector.dtype)
     copy[:] = vector
     return copy
 

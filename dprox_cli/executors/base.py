@@ -6,7 +6,6 @@ import numpy as np
 from ..arrays import Arrays, Floats, Indices, Integers
 from ..delays.sampling import Sampling
 from ..engine.gate import Gate
-from ..engine.passes import NOTHING
 from ..engine.simulate import COUNTDOWN, ITERATION, OBSERVED, RECORDED, SKIPPED, Log
 from ..engine.state import Method, new_state
 from ..limits import require_memory
@@ -37,7 +36,6 @@ class Job(NamedTuple):
     sampling: Sampling
     seed: int
     every: int  # iterations between history rows
-    target: float  # an objective worth returning early for
     observed: int  # how many of the latest replies to keep in `log.observed`
     keeps_schedule: bool
     epoch: int
@@ -53,7 +51,7 @@ class Executor(ABC):
     has_virtual_clock = False
     blends_replies = False  # whether each is scaled by its worker's share of the rows
 
-    def __init__(self, job: Job, weights: Floats = NOTHING) -> None:
+    def __init__(self, job: Job) -> None:
         if job.method.prox_linear:
             require_memory(64.0 * job.step_batch, "algorithm.batch: the replies in flight")
         self.job, self.state = job, new_state(job.start, job.step_batch if job.method.prox_linear else 1)
@@ -67,10 +65,6 @@ class Executor(ABC):
             rows=np.empty((scheduled, job.batch), np.uint32),
             has_workers=self.workers > 0,
             every=job.every,
-            samples=job.samples,
-            weights=weights,
-            target=job.target,
-            objectives=np.empty(room),
             skips=np.empty(room, np.int64),
             iterates=np.empty((room, len(job.start))),
         )

@@ -31,7 +31,7 @@ class Simulator(Executor):
         setting = Setting(sampler, uniforms, job.batch, job.epoch, job.needed, job.longest_delay, job.restarts)
         self._schedule = delays(setting)
         self.workers, self.has_virtual_clock = self._schedule.workers, self._schedule.has_virtual_clock
-        super().__init__(job, shard.weights)
+        super().__init__(job)
         self._start = aligned(job.start)
         self._make_room(shard)
         self._position = self._block_first = self._block_end = 0

@@ -40,8 +40,11 @@ class Objective(NamedTuple):
 
     def at(self, x: Floats, rejects: bool = True) -> float:
         """With `rejects`, a point outside a user's domain has the value NaN, and is no error."""
-        losses = total(self.shards, _total_loss, self.loss, x, self.view, self.cap, rejects)
-        return losses / self.problem.samples + penalty(self.regularizer, x)
+        return float(self.at_each(x[None], rejects)[0])
+
+    def at_each(self, points: Floats, rejects: bool = True) -> Floats:
+        losses = total(self.shards, _total_losses, self.loss, points, self.view, self.cap, rejects)
+        return losses / self.problem.samples + [penalty(self.regularizer, x) for x in points]
 
     def linearize(self, name: str, x: Floats, meter: Meter) -> tuple[Batch, Floats, Floats]:
         """The shards keep the rows under `name`. Also returns c and <g, g> of the rows that represent all."""
@@ -72,11 +75,11 @@ class Objective(NamedTuple):
         return not 0 < hi - lo < math.inf or share > min(0.2 + 2 * self.problem.freedom / self.problem.samples, 0.999)
 
 
-def _total_loss(shard: Shard, loss: Loss, x: Floats, view: View, cap: float, rejects: bool) -> float:
+def _total_losses(shard: Shard, loss: Loss, points: Floats, view: View, cap: float, rejects: bool) -> Floats:
     if cap == math.inf:
-        losses = shard.total_loss(loss, x, view)
+        losses = shard.total_losses(loss, points, view)
     else:
-        each = losses_of(loss, shard.values(x, view).clip(-cap, cap))
-        losses = float(each @ shard.weights if len(shard.weights) else each.sum())
+        each = np.array([losses_of(loss, shard.values(x, view).clip(-cap, cap)) for x in points])
+        losses = each @ shard.weights if len(shard.weights) else each.sum(axis=1)
     shard.raise_fault(rejects)
     return losses

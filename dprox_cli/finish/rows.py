@@ -11,7 +11,7 @@ from ..engine.losses import Loss, is_piecewise_linear
 from ..engine.passes import NOTHING, loss_terms
 from ..meter import Meter
 from ..problems.jacobian import Implicit, Jacobian
-from ..problems.shard import Linearization, Shard, Shards, View
+from ..problems.shard import Shard, Shards, View
 from .pieces import Parabolas, Pieces, Room, kinked
 from .residuals import losses_of
 
@@ -160,13 +160,11 @@ def _ask(shard: Shard, name: str, method: Callable[..., Any], arguments: tuple[A
 
 def keep_rows(shard: Shard, name: str, x: Floats, view: View, negligible: float) -> tuple[Floats, Floats]:
     """Linearized at the user's x. Returns `Shard.telling`."""
-    before, samples = shard.kept.pop(name, None), shard.problem.samples
+    before, samples, at = shard.kept.pop(name, None), shard.problem.samples, shard.at(x, view)
+    shard.raise_fault(rejects=True)
     if shard.problem.is_linear and before:
-        at = Linearization(shard.values(x), before.norms2, NOTHING, NOTHING)
         jacobian, weights = before.jacobian, before.weights
     else:
-        at = shard.linearize(shard.seen(view), x, keep=True)
-        shard.raise_fault(rejects=True)
         jacobian = shard.jacobian(at)
         weights = shard.weights / samples if len(shard.weights) else np.full(shard.count, 1 / samples)
     rows = shard.kept[name] = Rows(jacobian, at.values, weights)

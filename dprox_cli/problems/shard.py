@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from .. import cores
-from ..arrays import Flags, Floats, Integers
+from ..arrays import Flags, Floats, Integers, on_lines
 from ..engine.cache import bind
 from ..engine.gate import StepPolicy
 from ..engine.inner import InnerMap
@@ -22,6 +22,7 @@ from .jacobian import Implicit, Jacobian, explicit
 from .stepper import RowStepper, Stepper
 
 POOLED_ROWS = 2**15  # in all. Enough for a median to three digits.
+POINTS_IN_A_PASS = 8  # at which a row is used while it is in the cache
 SMALL_ENTRIES = 2**19  # a dense Jacobian this small is written out
 
 
@@ -84,15 +85,24 @@ class Shard:
         inner = inner or self.stated
         return inner if view.offset is None else inner._replace(offset=view.offset)
 
-    def total_loss(self, loss: Loss, x: Floats, view: View) -> float:
-        """At the user's x."""
-        inner = self.seen(view, self._for_values)
-        run = bind(sum_losses, inner, loss, x, 0, 0, self.weights, x)
+    def total_losses(self, loss: Loss, points: Floats, view: View) -> Floats:
+        """At each of the user's points."""
+        inner, size, lines = self.seen(view, self._for_values), points.shape[1], on_lines(points)
+        run = bind(sum_losses, inner, loss, lines, size, 0, 0, self.weights, NOTHING, NOTHING)
+        together = POINTS_IN_A_PASS if self._is_dense else 1
 
-        def over(span: slice) -> float:
-            return run(inner, loss, x, span.start, span.stop, self.weights, np.empty(inner.width()))
+        def over(span: slice) -> Floats:
+            totals, scratch = np.zeros(len(points)), np.empty(inner.width() + 8)[: inner.width()]
+            for k in range(0, len(points), together):
+                some = slice(k, k + together)
+                run(inner, loss, lines[some], size, span.start, span.stop, self.weights, scratch, totals[some])
+            return totals
 
-        return sum(cores.each(over, self.spans))
+        return sum(cores.each(over, self.spans), np.zeros(len(points)))
+
+    @property
+    def _is_dense(self) -> bool:
+        return self.entries >= self.count * self.problem.size / 4
 
     def linearize(self, inner: InnerMap, x: Floats, weights: Floats = NOTHING, keep: bool = False) -> Linearization:
         values, norms2 = np.empty((2, self.count))
@@ -106,9 +116,20 @@ class Shard:
 
         return Linearization(values, norms2, coefficients, np.sum(cores.each(over, self.spans), axis=0))
 
+    def at(self, x: Floats, view: View = AS_STATED) -> Linearization:
+        """At the user's x, with the coefficients. A point is often asked about again, so the last answer is kept."""
+        inner = self.seen(view)
+        key = (getattr(inner, "offset", None), x.tobytes())
+        if self.problem.is_opaque or self.kept.get("last point") != key:
+            last = self.kept.pop("last answer", None)
+            known = last.coefficients if last and self.problem.is_linear else None
+            at = self.linearize(inner, x, keep=known is None)
+            self.kept |= {"last point": key, "last answer": at if known is None else at._replace(coefficients=known)}
+        return self.kept["last answer"]
+
     def values(self, x: Floats, view: View = AS_STATED) -> Floats:
-        """At the user's x."""
-        return self.linearize(self.seen(view, self._for_values), x).values
+        """At the user's x. They must not be changed."""
+        return (self.linearize(self._for_values, x) if self.problem.is_opaque else self.at(x, view)).values
 
     def jacobian(self, at: Linearization) -> Jacobian:
         """Of the stated map, from a linearization whose coefficients were kept."""
@@ -116,7 +137,7 @@ class Shard:
         def gradients(rows: slice | Integers) -> Any:
             return self.problem.gradients(self.dataset, rows, at.coefficients[rows])
 
-        if self.entries <= SMALL_ENTRIES or self.entries < self.count * self.problem.size / 4:
+        if self.entries <= SMALL_ENTRIES or not self._is_dense:
             return explicit(gradients(slice(None)))
         return Implicit(self.stated, at.coefficients, self.problem.size, gradients)
 

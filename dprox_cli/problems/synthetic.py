@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import cores
-from ..arrays import Floats
+from ..arrays import Floats, empty_on_a_line
 from ..limits import require_memory
 from ..streams import Stream, generator
 from .dataset import Dataset, Part
@@ -71,7 +71,9 @@ class Source(ABC):
         require_memory(held * sum(values.nbytes for values in one_row.values()), "data: the generated matrix")
         corrupted = np.zeros(self.samples, bool)
         corrupted[self.rng.choice(self.samples, round(corruption.share * self.samples), replace=False)] = True
-        arrays = {name: np.empty((end - first, *values.shape[1:]), values.dtype) for name, values in one_row.items()}
+        arrays = {
+            name: empty_on_a_line((end - first, *values.shape[1:]), values.dtype) for name, values in one_row.items()
+        }
 
         def fill(start: int) -> None:
             rows = slice(start, min(start + BLOCK, self.samples))

@@ -59,7 +59,7 @@ def _weights(shard: Shard) -> Floats:
 
 
 def _keep_residuals(shard: Shard, x: Floats, view: View, negligible: float) -> tuple[Floats, Floats]:
-    at = shard.linearize(shard.seen(view), x)
+    at = shard.at(x, view)
     shard.kept["residuals"] = at.values
     return shard.telling(at, negligible)
 

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Floats, typical
-from ..engine.passes import penalty
 from ..engine.regularizers import Regularizer
 from ..engine.state import Method
 from ..finish.objective import Objective
@@ -22,6 +21,7 @@ from .stopping import Budget, Targets
 class Experiment:
     shards: Shards
     problem: Problem
+    row_entries: float  # on average, leaving out known zeros
     regularizer: Regularizer  # for the user's variables
     basis: Basis
     method: Method  # for the working variables, as `start` is
@@ -61,15 +61,9 @@ class Experiment:
     def to_user(self, iterates: Floats) -> Floats:
         return np.array([self.basis.to_user(x) for x in iterates]) if self.basis.factors else iterates
 
-    def omitted_penalties(self, points: Floats) -> Floats:
-        """What the steps' own objective lacks at each of the user's points, if they leave the regularizer out."""
-        if self.method.regularizer.flat_radius() < math.inf or self.regularizer.flat_radius() == math.inf:
-            return np.zeros(len(points))
-        return np.array([penalty(self.regularizer, x) for x in points])
-
 
 def _values_and_changes(shard: Shard, x: Floats) -> tuple[Floats, Floats]:
     """c, and how much it would change if an entry of x doubled."""
-    at = shard.linearize(shard.stated, x, keep=True)
+    at = shard.at(x)
     shard.raise_fault(rejects=True)
     return at.values, np.abs(at.coefficients * x).max(axis=1)

@@ -32,7 +32,7 @@ def summary_of(run: Run, heading: Heading, assessment: Assessment | None = None)
         status=run.status,
         iterations=books.iteration,
         skipped=books.skipped + books.discarded,
-        objective=books.history.last("objective"),
+        objective=books.history.last("objective", run.backlog.waiting),
         distance=books.history.last("distance"),
         delay_mean=books.delays.mean,
         delay_max=books.delays.longest,
@@ -69,6 +69,7 @@ def _separability(run: Run, accuracy: float) -> list[str]:
 
 def result_of(run: Run, heading: Heading) -> Result:
     """An unfinished run's result holds a checkpoint."""
+    run.backlog.clear()
     problem, objective, x = run.experiment.problem, run.experiment.objective, run.x
     has_ended = run.status in ("converged", "unconfirmed", "budget")
     assessment = (

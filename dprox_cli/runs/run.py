@@ -10,12 +10,13 @@ from ..arrays import Arrays, Floats, prefixed
 from ..engine.cache import STOPWATCH
 from ..engine.passes import is_feasible
 from ..engine.simulate import RECORDED
-from ..errors import InputError
+from ..errors import Failure, InputError
 from ..executors.base import LONGEST_STRETCH, Executor
 from ..meter import Meter
 from ..policies.base import Ending, Policy
 from ..problems.shard import Shard, ask_own
 from ..trace.result import Result, Status
+from .backlog import Backlog
 from .books import Books
 from .experiment import Experiment
 from .lottery import Lottery
@@ -50,6 +51,7 @@ class Run:
         self.continuation: Arrays = {}  # what a run that used up its budget needs to go on under a larger one
         self._before_cut: Arrays = {}
         self._ceiling = None if policy.ends_by_itself else math.inf
+        self.backlog = Backlog(experiment, books)
         policy.begin(executor)
         if resumed:
             self._restore(resumed)
@@ -79,8 +81,8 @@ class Run:
             if not self._work(should_stop):
                 return
         elif count := int(min(self.pace, budget.iterations - before, self.executor.supply, LONGEST_STRETCH)):
-            # A row's stationarity takes long, so then a stretch has at most one.
-            count = min(count, budget.every) if self._stationarity else count
+            # Where a row takes long, a stretch has at most one.
+            count = min(count, budget.every) if self._stationarity or self.backlog.is_used else count
             self._stretch(
                 min(count, self.lottery.before(before - self.books.skipped, self.executor.x)) if self.lottery else count
             )
@@ -140,7 +142,7 @@ class Run:
             )
             return
         if books.iteration // every > books.history.last("iteration") // every:
-            self._record_here()
+            self._record_here(may_wait=self.backlog.may_wait(books.iteration))
         if self.status != "running":
             return
         if not (self.policy.ends_by_itself or math.isfinite(self.executor.x.sum())):
@@ -187,12 +189,10 @@ class Run:
         began = STOPWATCH()
         stretch = executor.advance(self.policy.lengths(before, count), every - before % every)
         taken, recorded, books.skipped = len(stretch.delays), int(log.counters[RECORDED]), executor.skipped
-        if experiment.problem.is_opaque:
-            experiment.shards.each(ask_own, "raise_fault", self.policy.ends_by_itself)
         points = experiment.to_user(log.iterates[:recorded])
-        columns = (
-            self._judged(log.objectives[:recorded] + experiment.omitted_penalties(points), points) if recorded else {}
-        )
+        waits = recorded > 0 and self.backlog.may_wait(before + taken)
+        objectives = None if waits else self._objectives_after_steps(points)
+        columns = self._judged(objectives, points) if recorded else {}
         rows = len(columns.get("objective", ()))
         offsets, kept = every - before % every + every * np.arange(rows), taken
         if self.status != "running":
@@ -207,28 +207,52 @@ class Run:
             columns |= {"iteration": before + offsets, "seconds": books.seconds + each * offsets}
             self._append(columns, points[:rows], None if stretch.times is None else stretch.times[offsets - 1])
         books.seconds += each * kept if taken else spent
+        if waits:
+            self.backlog.add(points[0])
         if self.status == "running":
             began = STOPWATCH()
             self.policy.review(taken, books.delays.mean)
             books.seconds += STOPWATCH() - began
 
-    def _record_here(self, check: bool = True) -> None:
+    def _objectives_after_steps(self, points: Floats) -> Floats:
+        experiment, rejects = self.experiment, self.policy.ends_by_itself
+        try:
+            if experiment.problem.is_opaque:
+                experiment.shards.each(ask_own, "raise_fault", rejects)
+            return self.backlog.with_those(points, rejects) if len(points) else np.empty(0)
+        except Failure:  # which is none if the user's function failed only after the target was met
+            objectives = []
+            for x in points:
+                objectives.append(experiment.objective.at(x))
+                if objectives[-1] <= experiment.target:
+                    return np.array(objectives)
+            raise
+
+    def _record_here(self, check: bool = True, may_wait: bool = False) -> None:
         books, began, x = self.books, STOPWATCH(), self.x
-        if math.isnan(objective := self.policy.ending.objective if self.policy.ending else math.nan):
-            objective = self.experiment.objective.at(x, rejects=self.policy.ends_by_itself)
-        columns = self._judged(np.array([objective]), x[None], check)
+        if not math.isnan(known := self.policy.ending.objective if self.policy.ending else math.nan):
+            self.backlog.clear()
+            objectives: Floats | None = np.array([known])
+        else:
+            objectives = None if may_wait else self.backlog.with_those(x[None], self.policy.ends_by_itself)
+        columns = self._judged(objectives, x[None], check)
         if books.history.last("iteration") == books.iteration:
             books.history.drop_last()
         if books.iteration > 0:
             books.seconds += STOPWATCH() - began
         self._append(columns | {"iteration": [books.iteration], "seconds": [books.seconds]}, x[None])
+        if objectives is None:
+            self.backlog.add(x)
 
-    def _judged(self, objectives: Floats, points: Floats, check: bool = True) -> dict[str, Any]:
+    def _judged(self, objectives: Floats | None, points: Floats, check: bool = True) -> dict[str, Any]:
         """The columns of new rows, cut after the first row that ends the run. That sets the status."""
-        experiment, problem, columns = self.experiment, self.experiment.problem, {"objective": objectives}
+        experiment, problem, ceiling = self.experiment, self.experiment.problem, self._ceiling
+        if objectives is None:  # they are left to the backlog
+            objectives, ceiling = np.full(len(points), np.nan), None
+        columns = {"objective": objectives}
         if problem.truth is not None:
-            columns["distance"] = problem.distances(points, problem.truth)
-        if check and (ending := first_ending(columns, experiment.target, experiment.targets.distance, self._ceiling)):
+            columns["distance"] = problem.distances(points[: len(objectives)], problem.truth)
+        if check and (ending := first_ending(columns, experiment.target, experiment.targets.distance, ceiling)):
             row, self.status = ending
             return {name: values[: row + 1] for name, values in columns.items()}
         return columns

@@ -25,11 +25,15 @@ class Columns:
         for column in self._columns.values():
             column.pop()
 
+    def fill_last(self, name: str, values: Any) -> None:
+        if len(values):
+            self._columns[name][-len(values) :] = array("d", values)
+
     def first(self, name: str) -> Any:
         return self._columns[name][0]
 
-    def last(self, name: str) -> Any:
-        return self._columns[name][-1] if self._columns.get(name) else np.nan
+    def last(self, name: str, but: int = 0) -> Any:
+        return self._columns[name][-1 - but] if self._columns.get(name) else np.nan
 
     def arrays(self) -> Arrays:
         return {name: np.array(column) for name, column in self._columns.items()}

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ... import limits
+from ... import cores, limits
 from ...errors import InputError, suggestion
 
 NUMERIC = "biufc"  # NumPy's dtype kinds
@@ -118,15 +118,17 @@ def first_bad(array: Any, allow_missing: bool = False) -> tuple[int, int, comple
     """Row, column and value of the first non-finite entry of a C-ordered or CSR array."""
     dense = isinstance(array, np.ndarray)
     values = array.reshape(-1) if dense else array.data
-    for start in range(0, values.size, BLOCK):
+
+    def first_in(start: int) -> int:
         block = values[start : start + BLOCK]
-        bad = np.isinf(block) if allow_missing else ~np.isfinite(block)
-        if bad.any():
-            at = start + int(bad.argmax())
-            if dense:
-                return *divmod(at, array.size // len(array)), values[at]
-            return int(np.searchsorted(array.indptr, at, "right")) - 1, int(array.indices[at]), values[at]
-    return None
+        is_good = ~np.isinf(block) if allow_missing else np.isfinite(block)
+        return values.size if is_good.all() else start + int(is_good.argmin())
+
+    if (at := min(cores.each(first_in, range(0, values.size, BLOCK)), default=0)) == values.size:
+        return None
+    if dense:
+        return *divmod(at, array.size // len(array)), values[at]
+    return int(np.searchsorted(array.indptr, at, "right")) - 1, int(array.indices[at]), values[at]
 
 
 def read_bytes(file: Path) -> bytes:
