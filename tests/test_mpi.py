@@ -138,16 +138,21 @@ def test_workers_finish_a_convex_fit_together():
 CRASHING = """
 from dprox_cli.cli import main
 from dprox_cli.executors.mpi.worker import Worker
-Worker._work = None
+Worker.{}
 main()
 """
 
 
 @pytest.mark.any_mpi
-def test_an_uncaught_error_in_a_worker_ends_the_job():
-    command = [*MPIEXEC, sys.executable, "-c", CRASHING, "run", write_spec(delay={"kind": "mpi"})]
+@pytest.mark.parametrize(
+    ("damage", "error"),
+    [("_work = None", "TypeError"), ("load = lambda: 0", "PicklingError")],
+    ids=["in a worker", "in the master while it asks"],
+)
+def test_an_uncaught_error_ends_the_job(damage, error):
+    command = [*MPIEXEC, sys.executable, "-c", CRASHING.format(damage), "run", write_spec(delay={"kind": "mpi"})]
     done = subprocess.run(command, env=LOCAL, capture_output=True, text=True, timeout=100)
-    assert done.returncode != 0 and "TypeError" in done.stderr
+    assert done.returncode != 0 and error in done.stderr
 
 
 def test_the_shell_of_an_interactive_job_is_no_rank():

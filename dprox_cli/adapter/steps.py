@@ -46,7 +46,8 @@ def chosen_sizes(spec: Spec, problem: Problem, row_entries: float, workers: int,
     if not is_free or row_entries < tuning.least_row or row_entries * problem.samples < tuning.least_entries:
         return sizes_of(spec, 1)
     lanes = 1 if is_mpi else 4 if problem.size < 8000 else 8
-    steps = max(int(tuning.in_flight * problem.freedom * min(row_entries / problem.size, 1) / (lanes * workers)), 1)
+    in_flight = tuning.in_flight_on_ranks if is_mpi else tuning.in_flight
+    steps = max(int(in_flight * problem.freedom * min(row_entries / problem.size, 1) / (lanes * workers)), 1)
     return sizes_of(spec, steps * lanes, lanes) if steps > 1 else sizes_of(spec, 1)
 
 

@@ -33,7 +33,8 @@ class Tuning(NamedTuple):
     # Local steps
     least_entries: float = 2**21  # of the rows, below which threads gain nothing
     least_row: int = 400  # entries, likewise
-    in_flight: float = 1 / 6  # steps of all workers together, for each unknown. Far more would undo each other.
+    in_flight: float = 1 / 6  # steps of all threads together, for each unknown. Far more would undo each other.
+    in_flight_on_ranks: float = 0.3  # where a reply costs a message, which is worth a few more epochs
 
     # The default budget only bounds the wait on problems that cannot be solved.
     epochs: float = 4000

@@ -153,7 +153,7 @@ Matrix = Dense | Sparse | ComplexDense | ComplexSparse
 
 
 def as_matrix(array: Any, *, real_unknown: bool = False) -> Matrix:
-    """Wrap a NumPy or CSR array. Only a small one is copied. A complex one acts on a complex x unless `real_unknown`."""
+    """Wrap a NumPy or CSR array, copying only a small one. A complex one acts on a complex x unless `real_unknown`."""
     is_complex, squares = np.iscomplexobj(array), np.empty(0, complex)
     if isinstance(array, np.ndarray):
         values = _read_only(array).view(array.real.dtype)

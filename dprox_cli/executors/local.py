@@ -40,8 +40,12 @@ class Merging(Executor):
         if len(log.rows):
             log.rows[count : count + len(rows)] = rows
         if room := len(log.observed):
-            places = (log.counters[OBSERVED] + np.arange(len(observed))) % room
-            log.observed[places], log.counters[OBSERVED] = observed, (places[-1] + 1) % room
+            first = (int(log.counters[OBSERVED]) + max(len(observed) - room, 0)) % room
+            latest = observed[-room:]
+            before_end = min(len(latest), room - first)
+            log.observed[first : first + before_end] = latest[:before_end]
+            log.observed[: len(latest) - before_end] = latest[before_end:]
+            log.counters[OBSERVED] = (first + len(latest)) % room
 
 
 class LocalSimulator(Simulator, Merging):

@@ -69,6 +69,12 @@ def main() -> None:
     threading.Event().wait()  # for the parent to hang up, since leaving first would look like a crash
 
 
+def _keep_to_own_core(worker: int, workers: int) -> None:
+    """With a worker for each core, the system may put two on one core, and the waiting master on another."""
+    if hasattr(os, "sched_getaffinity") and len(usable := sorted(os.sched_getaffinity(0))) == workers:
+        os.sched_setaffinity(0, {usable[worker]})
+
+
 def _take_part(comm: Any, parent: Parent) -> None:
     from ..adapter.runs import run_on_ranks
     from ..executors.mpi.remote import Remote
@@ -76,6 +82,7 @@ def _take_part(comm: Any, parent: Parent) -> None:
 
     start_engine(parent.notice)
     if comm.rank > 0:
+        _keep_to_own_core(comm.rank - 1, comm.size - 1)
         Worker(comm).serve()
     else:
         order = parent.inbox.get()

@@ -9,7 +9,7 @@ from typing import Any
 
 from .. import cores
 from ..errors import Failure, InputError
-from ..executors.mpi.world import join, launched_ranks
+from ..executors.mpi.world import abort, join, launched_ranks
 from ..limits import usable_cores
 from ..report.progress import RunDisplay
 from ..spec.identity import input_digests
@@ -28,7 +28,7 @@ def leading() -> Iterator[Any]:
         yield None
         return
     comm = join()
-    with _ending_all_on_a_crash(comm):
+    try:
         from ..executors.mpi.remote import workers_of
         from ..executors.mpi.worker import Worker
 
@@ -36,20 +36,12 @@ def leading() -> Iterator[Any]:
             interrupts.handle_with(signal.SIG_IGN)  # the master decides
             start_engine(lambda _: None)
             Worker(comm).serve()
+    except BaseException as error:
+        abort(comm, error)
     if comm.rank > 0:
         sys.exit(0)
     with workers_of(comm) as remote:
         yield remote
-
-
-@contextmanager
-def _ending_all_on_a_crash(comm: Any) -> Iterator[None]:
-    """A rank that only exited would wait for the others in MPI's last call, while they wait for its reply."""
-    try:
-        yield
-    except BaseException as error:
-        print(f"Error: MPI rank {comm.rank} failed: {type(error).__name__}: {error}", file=sys.stderr, flush=True)
-        comm.Abort(1)
 
 
 class _Recorder:

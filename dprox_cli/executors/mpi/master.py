@@ -36,19 +36,19 @@ class Master(Executor):
         self._cancelled = np.full(remote.count, VOID)  # the source at which each worker was last told to restart
         self._waits, self._naps, self._has_begun = waits, any(waits) or self.blends_replies, False
         self._arrived: list[int] = []  # workers whose replies wait to be applied
-        order, replies = self._buffers()
+        orders, replies = self._buffers()
         remote.replies = [comm.Recv_init(reply, k + 1, REPLY) for k, reply in enumerate(replies)]
-        remote.orders = [comm.Send_init(order, k + 1, WORK) for k in range(remote.count)]
+        remote.orders = [comm.Send_init(order, k + 1, WORK) for k, order in enumerate(orders)]
 
-    def _buffers(self) -> tuple[Floats, list[Floats]]:
-        """What is sent to a worker, and where each one's reply arrives."""
+    def _buffers(self) -> tuple[list[Floats], list[Floats]]:
+        """What is sent to each worker, and where its reply arrives."""
         size, batch, prox_linear = len(self.x), self.job.batch, self.job.method.prox_linear
         require_memory(
             8.0 * self.workers * (size * (batch if prox_linear else 1) + 4 * batch),
             "algorithm.batch: the workers' replies",
         )
         self._messages: list[Any] = [new_message(size, batch, prox_linear) for _ in range(self.workers)]
-        return self.x, [message.whole for message in self._messages]
+        return [self.x] * self.workers, [message.whole for message in self._messages]
 
     def _prepare(self, iteration: int) -> None:
         self._desk.counters[0] = iteration
@@ -116,18 +116,18 @@ class LocalMaster(Master, Merging):
 
     blends_replies = True
 
-    def _buffers(self) -> tuple[Floats, list[Floats]]:
-        require_memory(self.workers * self.x.nbytes, "delay.count: the workers' replies")
-        self._order = LocalOrder.like(self.x, self.job.gate.rule.knobs)  # type: ignore[attr-defined]
+    def _buffers(self) -> tuple[list[Floats], list[Floats]]:
+        require_memory(2 * self.workers * self.x.nbytes, "delay.count: the workers' replies")
+        self._knobs: Floats = self.job.gate.rule.knobs  # type: ignore[attr-defined]
+        self._orders = [LocalOrder.like(self.x, self._knobs) for _ in range(self.workers)]
         self._messages = [LocalReply.like(self.x, self.job.batch) for _ in range(self.workers)]
-        return self._order.whole, [message.whole for message in self._messages]
+        return [order.whole for order in self._orders], [message.whole for message in self._messages]
 
     def _bind(self) -> Callable[..., bool]:
         return self._apply
 
     def _advance(self, lengths: Floats) -> Stretch:
-        self._order.length[0], self._order.knobs[:] = lengths[0], self.job.gate.rule.knobs  # type: ignore[attr-defined]
-        self._order.push[0] = self.push
+        self._length = lengths[0]
         return super()._advance(lengths)
 
     def _apply(self, lengths: Floats, reply: LocalReply, worker: int) -> bool:
@@ -141,10 +141,14 @@ class LocalMaster(Master, Merging):
                 self.note(count, reply.rows[None], reply.observed)
                 self.merge(reply.change, Arrival(iteration, delay, worker))
                 desk.delays[count], desk.workers[count], desk.counters[:] = delay, worker, (iteration + 1, count + 1)
-                self._order.length[0] = lengths[min(count + 1, len(lengths) - 1)]
+                self._length = lengths[min(count + 1, len(lengths) - 1)]
         desk.sources[worker] = desk.counters[0]
         return reply.whole[0] != FAILED
 
     def _send_x(self, worker: int) -> None:
-        self._order.x[:] = self.x
-        super()._send_x(worker)
+        """From a buffer of the worker's own, so that others are served while it is on its way."""
+        order, sending = self._orders[worker], self._remote.orders[worker]
+        sending.Wait()  # the last one, which its reply shows to have arrived
+        order.length[0], order.push[0], order.knobs[:], order.x[:] = self._length, self.push, self._knobs, self.x
+        sending.Start()
+        self._remote.replies[worker].Start()

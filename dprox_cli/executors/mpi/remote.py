@@ -11,12 +11,14 @@ from ...engine.cache import STOPWATCH
 from ...errors import Failure
 from .protocol import ASK, CANCEL, NOTHING, STOP, patiently
 from .worker import Worker
+from .world import abort
 
 
 class Remote:
     def __init__(self, comm: Any) -> None:
         self.comm, self.count = comm, comm.size - 1
         self._objects = pkl5.Intracomm(comm)  # plain pickles stop at 2 GiB
+        self.is_asking = False
         # Persistent requests for each worker. Its receive is active while it owes a reply.
         self.orders: list[Any] = []
         self.replies: list[Any] = []
@@ -24,10 +26,12 @@ class Remote:
     def ask(self, action: Callable[..., Any], *arguments: Any, only: int | None = None) -> list[Any]:
         """action(worker, *arguments) on every worker, or on one."""
         comm, ranks = self.comm, range(1, self.count + 1) if only is None else [only + 1]
+        self.is_asking = True
         for rank in ranks:
             comm.Send(NOTHING, rank, ASK)
             self._objects.send((action, arguments), rank, ASK)
         answers = [patiently(comm.Iprobe, rank, ASK) and self._objects.recv(source=rank, tag=ASK) for rank in ranks]
+        self.is_asking = False
         outcomes, compiling = zip(*answers, strict=True)
         STOPWATCH.paused += max(compiling)
         for outcome in outcomes:
@@ -49,9 +53,13 @@ def workers_of(comm: Any) -> Iterator[Remote]:
     remote = Remote(comm)
     try:
         yield remote
+    except BaseException as error:
+        if remote.is_asking:  # a worker may be waiting to take a question or to give its answer, and would hear no STOP
+            abort(comm, error)
+        raise
     finally:
         remote.tell_all(CANCEL)
-        MPI.Request.Waitall(remote.replies)
+        MPI.Request.Waitall(remote.replies + remote.orders)
         remote.tell_all(STOP)
         for request in remote.orders + remote.replies:
             request.Free()

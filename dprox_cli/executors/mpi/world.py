@@ -1,6 +1,7 @@
 """Finding and joining an MPI world. Importing this does not start MPI."""
 
 import os
+import sys
 from functools import cache
 from importlib.util import find_spec
 from typing import Any
@@ -65,3 +66,9 @@ def join() -> Any:
     except (ImportError, RuntimeError) as error:
         raise InputError(f"mpi4py found no MPI library ({error}). Install one with: pip install mpich") from None
     return MPI.COMM_WORLD
+
+
+def abort(comm: Any, error: BaseException) -> None:
+    """A rank that only exited would wait for the others in MPI's last call, while they wait for it."""
+    print(f"Error: MPI rank {comm.rank} failed: {type(error).__name__}: {error}", file=sys.stderr, flush=True)
+    comm.Abort(1)
