@@ -46,6 +46,7 @@ AXES = {
 # Each moves all of x in a step.
 DRIFTS = {
     "momentum": {"algorithm.momentum": 0.5},
+    "momentum in a roomy ball": {"algorithm.momentum": 0.5, "regularizer": {"kind": "ball", "radius": 1000}},
     "active ball": {"regularizer": {"kind": "ball", "radius": 0.1}},
     "ridge": {"regularizer": {"kind": "ridge", "weight": 1e-4}},
     "l1": {"regularizer": {"kind": "l1", "weight": 1e-6}},

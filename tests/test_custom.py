@@ -119,3 +119,17 @@ def test_gradients_of_one_length_are_not_taken_for_repeats():
     result = solve(DEFAULTS, **custom(source), **saved(A=A, b=A @ x))
     assert (result.summary.status, result.summary.message) == ("converged", "")
     np.testing.assert_allclose(result.solution, x, atol=1e-9)
+
+
+def test_what_fails_only_after_the_target_is_met_is_no_error():
+    source = """
+def inner(i, x, gradient):
+    if x[0] > 50:
+        raise ValueError("too far")
+    gradient[0] = -1.0
+    return 100.0 - x[0]
+"""
+    settings = custom(source) | {"problem__dimension": 1, "data": {}, "step__gamma": 1} | saved(b=np.ones(4))
+    assert solve(**settings, stop__objective=80).summary.status == "converged"
+    with pytest.raises(Failure, match="too far"):
+        solve(**settings, stop__objective=20)

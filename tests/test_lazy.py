@@ -14,6 +14,8 @@ DRIFTS = {
     "momentum that drops stop": MOMENTUM | DROPS,
     "ball": {"regularizer": {"kind": "ball", "radius": 0.7}} | DROPS,
     "ball that is reached late": {"regularizer": {"kind": "ball", "radius": 0.7}, "start__scale": 0.3},
+    "momentum in a roomy ball": MOMENTUM | {"regularizer": {"kind": "ball", "radius": 4.0}},
+    "momentum that meets a ball": MOMENTUM | {"regularizer": {"kind": "ball", "radius": 0.7}, "start__scale": 0.1},
     "tiny ball": {"regularizer": {"kind": "ball", "radius": 1e-6}},
     "l1": {"regularizer": {"kind": "l1", "weight": 0.002}, "safeguard": {"kind": "scale", "threshold": 4}},
     "ridge": {"regularizer": {"kind": "ridge", "weight": 0.02}} | DROPS,
@@ -29,7 +31,9 @@ PROBLEMS = {
 }
 # Each pair of a problem and a kind of regularizer is compiled, so only the first problem has them all.
 CASES = [("linear", drift) for drift in DRIFTS] + [
-    (problem, drift) for problem in list(PROBLEMS)[1:] for drift in ("momentum that drops stop", "ball")
+    (problem, drift)
+    for problem in list(PROBLEMS)[1:]
+    for drift in ("momentum that drops stop", "ball", "momentum that meets a ball")
 ]
 
 
@@ -109,3 +113,15 @@ def test_a_restart_forgets_the_moves_that_are_owed(drift, monkeypatch):
 )
 def test_moves_with_no_closed_form_are_not_put_off(settings):
     assert not is_lazy(result_so_far(begin(spec_of("linear", "l1", **settings))))
+
+
+@pytest.mark.parametrize(
+    ("drift", "stays_on"), [("momentum in a roomy ball", True), ("momentum that meets a ball", False)]
+)
+def test_momentum_is_put_off_while_it_is_inside_the_ball(drift, stays_on):
+    run, states = begin(spec_of("linear", drift)), []
+    while run.status == "running":
+        run.pace = 5
+        run.advance()
+        states.append(run.save()["executor/lazy/counters"][lazy.IS_ON])
+    assert states[0] and states[-1] == stays_on

@@ -5,6 +5,9 @@ import pytest
 from scipy import sparse
 
 from dprox_cli.adapter.problems import load_shard
+from dprox_cli.engine import matrices, simulate
+from dprox_cli.runs import backlog
+from dprox_cli.runs.outcome import summary_of
 from dprox_cli.spec.loading import parse
 from dprox_cli.trace import hdf5
 from tests import reference
@@ -190,6 +193,43 @@ def test_a_target_stops_the_run_at_the_first_row_that_meets_it(key, column):
     for path in ("solution", "history/objective", "delays/count"):
         np.testing.assert_array_equal(stopped.arrays[path], direct.arrays[path])
     assert stopped.summary.skipped == direct.summary.skipped > 0
+
+
+@pytest.mark.parametrize("method", ["dsgd", "dspl"])
+@pytest.mark.parametrize("delay", DELAYS)
+def test_fused_steps_on_a_padded_copy_change_no_bit(delay, method, monkeypatch):
+    settings = {"delay__kind": delay, **DELAYS[delay], "algorithm__method": method, "data__dimension": 53}
+    settings |= {"regularizer": {"kind": "ball", "radius": 1.0}, "step__gamma": 900, "stop__iterations": 3000}
+    fused = solve(**settings)
+    monkeypatch.setattr(simulate, "CACHED_BYTES", 0)
+    monkeypatch.setattr(matrices, "CACHED_BYTES", 0)
+    assert_same_run(solve(**settings), fused)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"stop__epochs": 21}, {"step": {}, "stop": {}}, {"algorithm__local_steps": 2, "stop__epochs": 21}],
+    ids=str,
+)
+def test_objectives_that_are_filled_in_later_are_the_same(settings, monkeypatch):
+    spec = make_spec(**settings)
+    at_once = finish(begin(spec))
+    monkeypatch.setattr(backlog, "LEAST_ENTRIES", 0)
+    run = begin(spec)
+    while run.status == "running" and run.backlog.waiting < 2:
+        run.advance()
+    assert run.backlog.waiting == 2 and np.isfinite(summary_of(run, run.heading).objective)
+    assert_same_run(finish(begin(spec, resumed=result_so_far(run))), at_once)
+    assert_same_run(finish(begin(spec)), at_once)
+
+
+def test_divergence_is_found_although_objectives_wait(monkeypatch):
+    settings = {"algorithm__method": "dsgd", "step__gamma": 4, "stop__iterations": 10**6, "record__every": 3}
+    at_once = solve(**settings)
+    monkeypatch.setattr(backlog, "LEAST_ENTRIES", 0)
+    late, rows = solve(**settings), len(at_once.history["objective"])
+    assert late.summary.status == at_once.summary.status == "diverged" and len(late.history["objective"]) < rows + 8
+    np.testing.assert_array_equal(late.history["objective"][:rows], at_once.history["objective"])
 
 
 def test_truth_ratio_time_and_last_row():

@@ -2,7 +2,8 @@
 
 The usual `update` runs on a window: the entries that the row touches, and for each block of x one more that stands
 for the rest. The others are moved only when they are next read. That is exact, since several steps of momentum sum to
-a geometric series, and several proxes of l1, ridge, a box or a ball are one prox with a longer step.
+a geometric series, and several proxes of l1, ridge, a box or a ball are one prox with a longer step. Momentum
+in a ball is put off only while a bound shows that x stays inside.
 """
 
 import math
@@ -50,6 +51,7 @@ class Lazy(NamedTuple):
     stamps: Floats
     clocks: Floats
     norms2: Floats  # of the blocks
+    reach: Floats  # a bound on norm(x), however long it coasts
     counters: Integers
     drops: Integers  # for an iteration before LAST_DROP, the first from it on whose reply was dropped
     edges: Integers  # of the blocks. The last is of free entries, which every row touches.
@@ -60,9 +62,8 @@ class Lazy(NamedTuple):
 
     def books(self) -> Arrays:
         """The live arrays that a resumed run needs."""
-        return {
-            f"lazy/{name}": getattr(self, name) for name in ("x", "stamps", "clocks", "norms2", "counters", "drops")
-        }
+        names = ("x", "stamps", "clocks", "norms2", "reach", "counters", "drops")
+        return {f"lazy/{name}": getattr(self, name) for name in names}
 
     def restart(self, x: Floats) -> None:
         for array in self.books().values():
@@ -77,7 +78,7 @@ def lazy_steps(inner: Any, method: Method, start: Floats, batch: int, row_entrie
     penalty = omega.penalty if is_entrywise else Ridge(1.0)
     terms = penalty.convex_terms(np.zeros(1))
     is_sparse = hasattr(inner, "support") and all(isinstance(p, Sparse) for p in inner if isinstance(p, Matrix))
-    has_one_drift = (method.momentum > 0) != (omega.flat_radius() < math.inf)
+    has_one_drift = not is_entrywise if method.momentum else omega.flat_radius() < math.inf
     is_plain = not (method.kernel.is_curved() or terms.concavity or np.any(omega.stretch != 1))
     pays = size >= SPARSITY * row_entries * (4 if omega.is_radial() else 1)
     if not (is_sparse and has_one_drift and is_plain and pays and batch == 1):
@@ -97,7 +98,7 @@ def lazy_steps(inner: Any, method: Method, start: Floats, batch: int, row_entrie
     )
     powers = method.momentum ** np.arange(1.0, size + 1)
     coasted = np.append(0.0, np.cumsum(powers[powers > 1e-20]))
-    books = (np.zeros(size), np.zeros(blocks), np.zeros(blocks), np.zeros(3, np.int64))
+    books = (np.zeros(size), np.zeros(blocks), np.zeros(blocks), np.zeros(1), np.zeros(3, np.int64))
     drops = np.zeros(size if method.momentum else 0, np.int64)
     return Lazy(start.copy(), *books, drops, edges, penalty, float(terms.ridge), coasted, window)
 
@@ -151,15 +152,10 @@ def publish(lazy: Lazy, method: Method, state: State) -> None:
 def lazy_update(
     lazy: Lazy, inner: InnerMap, method: Method, state: State, replies: Floats, delay: int, length: float
 ) -> None:
-    """As `update`, which is quicker while x is well inside a ball."""
-    if not lazy.counters[IS_ON]:
-        update(inner, method, state, replies, delay, length)
-        is_due = method.momentum > 0 or needs_mirror(method, 1.2 * state.norm2[0])
-    else:
-        age = lazy.counters[AGE]
-        if length != DROPPED:
-            _step(lazy, inner, method, state, replies[0], delay, length)
-        elif method.momentum > 0:
+    """As `update`, which is quicker while only a ball acts and x is well inside, and needed if momentum meets it."""
+    is_on, age = lazy.counters[IS_ON], lazy.counters[AGE]
+    if is_on and (length == DROPPED or _step(lazy, inner, method, state, replies[0], delay, length)):
+        if length == DROPPED and method.momentum > 0:
             for k in range(lazy.counters[LAST_DROP], age + 1):
                 lazy.drops[k] = age
             lazy.counters[LAST_DROP] = age + 1
@@ -169,6 +165,13 @@ def lazy_update(
         is_due = age + 1 == len(state.x)
         for block in range(len(lazy.clocks)):
             is_due |= lazy.ridge * lazy.clocks[block] > 1e100
+    else:
+        if is_on:
+            _refresh(lazy, method, state)
+            lazy.counters[IS_ON] = False
+        update(inner, method, state, replies, delay, length)
+        norm2 = state.norm2[0]
+        is_due = not needs_mirror(method, 3 * norm2) if method.momentum > 0 else needs_mirror(method, 1.2 * norm2)
     if is_due:
         _refresh(lazy, method, state)
 
@@ -186,17 +189,26 @@ def _refresh(lazy: Lazy, method: Method, state: State) -> None:
     state.norm2[0] = dot(state.x, state.x)
     lazy.counters[AGE] = lazy.counters[LAST_DROP] = 0
     # A wider margin than that which calls for a refresh, or the next step could call for another.
-    lazy.counters[IS_ON] = method.momentum > 0 or needs_mirror(method, 1.5 * state.norm2[0])
+    lazy.counters[IS_ON] = needs_mirror(method, 1.5 * state.norm2[0])
+    if method.momentum > 0:
+        speed2 = 0.0
+        for j in range(len(state.x)):
+            speed2 += (state.x[j] - state.previous[j]) ** 2
+        lazy.reach[0] = math.sqrt(state.norm2[0]) + math.sqrt(speed2) * lazy.coasted[-1]
+        lazy.counters[IS_ON] = not needs_mirror(method, 1.5 * lazy.reach[0] ** 2)
 
 
 @compiled
-def _step(lazy: Lazy, inner: InnerMap, method: Method, state: State, reply: Floats, delay: int, length: float) -> None:
+def _step(lazy: Lazy, inner: InnerMap, method: Method, state: State, reply: Floats, delay: int, length: float) -> bool:
+    """False if it was not taken, since momentum may have met the ball."""
     window, row = lazy.window, int(reply[ROW])
     count = catch_up(lazy, inner, method, state, row)
     inner.move(row, reply[HEADER:], 1.0, window.gradient)
     assign(window.replies[0, :HEADER], reply)
     part = _gather(lazy, method, state, count)
-    update(window.inner, window.method, part, window.replies, delay, length)
+    if update(window.inner, window.method, part, window.replies, delay, length) and method.momentum > 0:
+        return False
+    push2 = 0.0
     for block in range(len(lazy.clocks)):
         first, last = window.edges[block], window.edges[block + 1] - 1
         if method.momentum > 0:
@@ -211,8 +223,11 @@ def _step(lazy: Lazy, inner: InnerMap, method: Method, state: State, reply: Floa
             state.x[j], lazy.stamps[j] = part.x[p], lazy.clocks[block]
             norm2 += part.x[p] * part.x[p]
             if method.momentum > 0:
-                state.previous[j] = part.previous[p]
+                centre = part.previous[p] + method.momentum * (part.previous[p] - state.previous[j])
+                state.previous[j], push2 = part.previous[p], push2 + (part.x[p] - centre) ** 2
         lazy.norms2[block] = norm2
+    lazy.reach[0] += math.sqrt(push2) * (1 + lazy.coasted[-1])
+    return True
 
 
 @inlined
@@ -232,6 +247,8 @@ def _gather(lazy: Lazy, method: Method, state: State, count: int) -> State:
         # Only a ball needs the rest. It is never quite 0 then, so that it shows how the block was scaled.
         is_ball = 0 <= method.regularizer.flat_radius() < math.inf
         rest = math.sqrt(max(lazy.norms2[block] - norm2, 1e-200)) if is_ball else 0.0
+        if method.momentum > 0:
+            rest = lazy.reach[0] if is_ball and block == 0 else 0.0
         whole.x[p] = whole.previous[p] = window.rests[block] = rest
         g[p], total = 0.0, total + norm2 + rest * rest
         window.edges[block + 1] = p = p + 1

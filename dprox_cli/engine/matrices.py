@@ -12,7 +12,8 @@ from .. import cores
 from ..arrays import LINE, Floats, Integers, on_lines
 from ..component import component
 from .jit import inlined
-from .simd import axpy_prefetching, complex_axpy_prefetching, complex_dot, dot, prefetch
+from .notes import AHEAD, KNOWN, NONE, WANTED, Notes, new_notes
+from .simd import axpy_prefetching, axpy_then_dot, complex_axpy_prefetching, complex_dot, dot, prefetch
 
 CACHED_BYTES = 2**24  # a matrix that fits in the cache is read a quarter faster from a copy with its rows on lines
 
@@ -21,20 +22,25 @@ CACHED_BYTES = 2**24  # a matrix that fits in the cache is read a quarter faster
 class Dense(NamedTuple):
     values: NDArray[Any]  # a row may be longer than x
     norms2: Floats
-    upcoming: Integers  # its first entry is the row that add_row prefetches
+    notes: Notes
 
     def dot_row(self, i: int, x: Floats) -> complex:
-        return dot(self.values[i], x)
+        return self.notes.product[0] if i == self.notes.rows[KNOWN] else dot(self.values[i], x)
 
     def add_row(self, i: int, factor: complex, x: Floats) -> None:
-        axpy_prefetching(factor.real, self.values[self.upcoming[0]], self.values[i], x)
+        ahead, wanted = self.values[self.notes.rows[AHEAD]], self.notes.rows[WANTED]
+        self.notes.rows[KNOWN] = wanted
+        if wanted == NONE:
+            axpy_prefetching(factor.real, ahead, self.values[i], x)
+        else:
+            self.notes.product[0] = axpy_then_dot(factor.real, ahead, self.values[wanted], self.values[i], x)
 
     def move_norm2(self, i: int, factor: complex) -> float:
         """The squared length of what `add_row` adds."""
         return factor.real * factor.real * self.norms2[i]
 
     def prefetch(self, i: int) -> None:
-        self.upcoming[0] = i
+        self.notes.rows[AHEAD] = i
 
 
 @component
@@ -75,7 +81,7 @@ class ComplexDense(NamedTuple):
     values: NDArray[Any]  # a view as (real, imaginary) pairs
     norms2: Floats
     squares: NDArray[np.complex128]  # sum_j a_ij^2 if x is real; empty if x is complex
-    upcoming: Integers
+    notes: Notes
 
     def dot_row(self, i: int, x: Floats) -> complex:
         row = self.values[i]
@@ -90,7 +96,7 @@ class ComplexDense(NamedTuple):
     def add_row(self, i: int, factor: complex, x: Floats) -> None:
         row = self.values[i]
         if len(self.squares) == 0:
-            complex_axpy_prefetching(factor.real, factor.imag, self.values[self.upcoming[0]], row, x)
+            complex_axpy_prefetching(factor.real, factor.imag, self.values[self.notes.rows[AHEAD]], row, x)
         else:
             for j in range(len(x)):
                 x[j] += factor.real * row[2 * j] + factor.imag * row[2 * j + 1]
@@ -99,7 +105,7 @@ class ComplexDense(NamedTuple):
         return _move_norm2(self.norms2, self.squares, i, factor)
 
     def prefetch(self, i: int) -> None:
-        self.upcoming[0] = i
+        self.notes.rows[AHEAD] = i
 
 
 @component
@@ -162,10 +168,9 @@ def as_matrix(array: Any, *, real_unknown: bool = False) -> Matrix:
         is_off_lines = (values.ctypes.data | values.strides[0]) % LINE
         if is_off_lines and values.strides[0] >= 6 * LINE and values.nbytes <= CACHED_BYTES:
             values = _read_only(on_lines(values))
-        upcoming = np.zeros(16, np.int64)  # a cache line of its own
         if is_complex and real_unknown:
             squares = np.einsum("ij,ij->i", array, array, dtype=complex)
-        return ComplexDense(values, norms2, squares, upcoming) if is_complex else Dense(values, norms2, upcoming)
+        return ComplexDense(values, norms2, squares, new_notes()) if is_complex else Dense(values, norms2, new_notes())
     # Unsigned indices spare the check for negative ones.
     columns, starts = (_read_only(a).view(f"u{a.itemsize}") for a in (array.indices, array.indptr))
     parts = (_read_only(array.data), columns, starts, abs(array).power(2, dtype=np.float64).sum(axis=1))
@@ -181,12 +186,6 @@ def _read_only(array: NDArray[Any]) -> NDArray[Any]:
     return view
 
 
-def prefetch_lead(inner: Any) -> int:
-    """A step on a dense row lasts while the next arrives from memory. One on a few entries does not."""
-    return 0 if any(isinstance(part, Dense | ComplexDense) for part in inner) else 3
-
-
 def for_one_thread(inner: Any) -> Any:
-    """An inner map that shares its data with `inner`, but not the places where its matrices note the next row."""
-    parts = (p._replace(upcoming=np.zeros(16, np.int64)) if hasattr(p, "upcoming") else p for p in inner)
-    return type(inner)(*parts)
+    """An inner map that shares its data with `inner`, but not its matrices' notes."""
+    return type(inner)(*(part._replace(notes=new_notes()) if hasattr(part, "notes") else part for part in inner))

@@ -12,6 +12,7 @@ from .losses import Loss
 from .mirror import mirror
 from .regularizers import Regularizer
 from .state import Method, State, Step, new_state
+from .vectors import clear
 
 NOTHING = np.empty(0)
 
@@ -27,10 +28,11 @@ def sum_losses(
     scratch: Floats,
     totals: Floats,
 ) -> None:
-    """Add the losses at each of the points, which have `size` entries. `scratch` is for a gradient's coefficients."""
+    """Sum the losses at each of the points, which have `size` entries. `scratch` is for a gradient's coefficients."""
+    clear(totals)
     for i in range(first, end):
         weight = weights[i] if len(weights) else 1.0
-        for k in range(len(totals)):
+        for k in range(len(points)):
             totals[k] += weight * loss.value(inner.linearize(i, points[k, :size], scratch)[0])
 
 

@@ -5,7 +5,7 @@ wait, and the automatic vectorizer gives up on a loop that prefetches.
 """
 
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -17,7 +17,7 @@ LANES, UNROLL = 8, 4
 DOUBLES = ir.VectorType(ir.DoubleType(), LANES)
 INDEX = cgutils.intp_t
 CONJUGATE = DOUBLES([1.0, -1.0] * (LANES // 2))
-FAST = ("contract", "reassoc")
+IN_ORDER = ("nsz",)  # Numba lets a sum with no flag be reordered, and a product must round alike in every loop
 
 
 def _prefetch(builder: Any, array: Any, index: Any) -> None:
@@ -78,7 +78,7 @@ class _Vectors:
         node.operands = (node, hint)  # a loop's node begins with itself
         return node
 
-    def loop(self, body: Callable[[int, Any, Any], None]) -> None:
+    def loop(self, body: Callable[[int, Any, Any], Any]) -> None:
         """Emit body(unrolled copy, index, mask) over all of x."""
         builder, length, done = self.builder, self.x.nitems, INDEX(0)
         for copies in (UNROLL, 1):
@@ -98,31 +98,49 @@ class _Vectors:
             pairs, pairs, ir.VectorType(cgutils.int32_t, LANES)([lane ^ 1 for lane in range(LANES)])
         )
 
-    def products(self, *views: Callable[[Any], Any]) -> list[Any]:
-        """For each view of x, the lanes' sums of a view(x)."""
+    def sums(self, count: int, factors: Callable[[Any, Any], list[tuple[Any, Any]]]) -> list[Any]:
+        """The lanes' sums of `count` products, whose pairs of factors are factors(index, mask)."""
         builder = self.builder
-        sums = [[cgutils.alloca_once_value(builder, DOUBLES(None)) for _ in range(UNROLL)] for _ in views]
+        sums = [[cgutils.alloca_once_value(builder, DOUBLES(None)) for _ in range(UNROLL)] for _ in range(count)]
 
         def body(copy: int, index: Any, mask: Any) -> None:
-            a, x = self.load(self.a, index, mask), self.load(self.x, index, mask)
-            for view, own in zip(views, sums, strict=True):
-                builder.store(self.multiply_add(a, view(x), builder.load(own[copy])), own[copy])
+            for pair, own in zip(factors(index, mask), sums, strict=True):
+                builder.store(self.multiply_add(*pair, builder.load(own[copy])), own[copy])
 
         self.loop(body)
-        return [reduce(partial(builder.fadd, flags=FAST), map(builder.load, own)) for own in sums]
+        return [self._in_pairs(list(map(builder.load, own))) for own in sums]
+
+    def products(self, *views: Callable[[Any], Any]) -> list[Any]:
+        """For each view of x, the lanes' sums of a view(x)."""
+
+        def factors(index: Any, mask: Any) -> list[tuple[Any, Any]]:
+            a, x = self.load(self.a, index, mask), self.load(self.x, index, mask)
+            return [(a, view(x)) for view in views]
+
+        return self.sums(len(views), factors)
+
+    def _in_pairs(self, terms: list[Any]) -> Any:
+        half = len(terms) // 2
+        return (
+            self.builder.fadd(self._in_pairs(terms[:half]), self._in_pairs(terms[half:]), flags=IN_ORDER)
+            if half
+            else terms[0]
+        )
 
     def total(self, lanes: Any) -> Any:
-        zero = ir.DoubleType()(-0.0)
-        return self.intrinsic(f"llvm.vector.reduce.fadd.v{LANES}f64", zero.type, zero, lanes, fastmath=FAST)
+        while half := lanes.type.count // 2:
+            places = (ir.VectorType(cgutils.int32_t, half)(list(range(first, first + half))) for first in (0, half))
+            lanes = self._in_pairs([self.builder.shuffle_vector(lanes, lanes, own) for own in places])
+        return self.builder.extract_element(lanes, cgutils.int32_t(0))
 
-    def update(self, ahead: Any, updated: Callable[[Any, Any], Any]) -> None:
-        """x = updated(a, x), while the array `ahead` is prefetched."""
+    def updated(self, ahead: Any, new: Callable[[Any, Any], Any], index: Any, mask: Any) -> Any:
+        """Some entries of x = new(a, x), while the array `ahead` is prefetched."""
+        _prefetch(self.builder, ahead, index)
+        self.store(x := new(self.load(self.a, index, mask), self.load(self.x, index, mask)), index, mask)
+        return x
 
-        def body(_: int, index: Any, mask: Any) -> None:
-            _prefetch(self.builder, ahead, index)
-            self.store(updated(self.load(self.a, index, mask), self.load(self.x, index, mask)), index, mask)
-
-        self.loop(body)
+    def update(self, ahead: Any, new: Callable[[Any, Any], Any]) -> None:
+        self.loop(lambda _, index, mask: self.updated(ahead, new, index, mask))
 
 
 def _contiguous(*arrays: Any) -> bool:
@@ -174,6 +192,20 @@ def axpy_prefetching(_: Any, factor: Any, upcoming: Any, a: Any, x: Any) -> Any:
         v.update(ahead, lambda a, x: v.multiply_add(factors, a, x))
 
     return (types.void(types.float64, upcoming, a, x), generate) if _contiguous(upcoming, a, x) else None
+
+
+@intrinsic
+def axpy_then_dot(_: Any, factor: Any, upcoming: Any, other: Any, a: Any, x: Any) -> Any:
+    """`axpy_prefetching`, and dot(other, x) in the same pass."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        v = _Vectors(context, builder, signature, arguments)
+        ahead, second = (context.make_array(other)(context, builder, own) for own in arguments[1:3])
+        moved = partial(v.updated, ahead, partial(v.multiply_add, v.broadcast(arguments[0])))
+        return v.total(*v.sums(1, lambda index, mask: [(v.load(second, index, mask), moved(index, mask))]))
+
+    signature = types.float64(types.float64, upcoming, other, a, x)
+    return (signature, generate) if _contiguous(upcoming, other, a, x) else None
 
 
 @intrinsic

@@ -14,12 +14,12 @@ from .vectors import assign
 
 
 @inlined
-def update(inner: InnerMap, method: Method, state: State, replies: Floats, delay: int, length: float) -> None:
-    """x = argmin model(x) + omega(x) + V(x, y) / length, from one batch of replies."""
+def update(inner: InnerMap, method: Method, state: State, replies: Floats, delay: int, length: float) -> bool:
+    """x = argmin model(x) + omega(x) + V(x, y) / length, from one batch of replies. True if that took a prox."""
     if length == DROPPED:
         if method.momentum > 0:
             assign(state.previous, state.x)
-        return
+        return False
     if method.momentum > 0:
         _extrapolate(state, method.momentum)
     step = step_at(method, state.norm2[0], length, len(replies))
@@ -30,8 +30,10 @@ def update(inner: InnerMap, method: Method, state: State, replies: Floats, delay
         state.norm2[0] = (math.sqrt(state.norm2[0]) + moved) ** 2
     else:
         solve_model(inner, method, state, step, replies, state.duals, delay == 0 and method.momentum == 0)
-    if needs_mirror(method, state.norm2[0]):
+    takes_prox = needs_mirror(method, state.norm2[0])
+    if takes_prox:
         settle(method, state, step)
+    return takes_prox
 
 
 @inlined

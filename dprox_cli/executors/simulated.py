@@ -10,8 +10,8 @@ from ..delays.sampling import Sampler
 from ..delays.schedule import Block, Schedule, Setting
 from ..engine.cache import bind
 from ..engine.lazy import Lazy, lazy_steps
-from ..engine.matrices import prefetch_lead
-from ..engine.simulate import ITERATION, simulate
+from ..engine.matrices import for_one_thread
+from ..engine.simulate import ITERATION, foresight_for, simulate
 from ..engine.state import HEADER, aligned
 from ..limits import require_memory
 from ..problems.shard import Shard
@@ -38,7 +38,7 @@ class Simulator(Executor):
         self._is_out_of_time = False
 
     def _make_room(self, shard: Shard) -> None:
-        self._inner = shard.inner
+        self._inner = for_one_thread(shard.inner)
         self._in_flight = self._zeros((self._schedule.slots, self.job.batch, HEADER + shard.inner.width()), float)
         self._lazy = lazy_steps(shard.inner, self.job.method, self.x, self.job.batch, shard.entries / shard.count)
 
@@ -63,7 +63,7 @@ class Simulator(Executor):
         """A function of a plan, where to begin in it, and step lengths. It returns how many iterations it took."""
         job = self.job
         arguments = (self._inner, job.method, job.gate, self.state, self._start, self._in_flight, self.log)
-        loop = (*arguments, self._lazy, prefetch_lead(self._inner))
+        loop = (*arguments, self._lazy, foresight_for(self._inner, job.method, job.batch))
         return partial(bind(simulate, *loop, self._block.plan, 0, self._start), *loop)
 
     def _advance(self, lengths: Floats) -> Stretch:

@@ -44,7 +44,8 @@ class Objective(NamedTuple):
 
     def at_each(self, points: Floats, rejects: bool = True) -> Floats:
         losses = total(self.shards, _total_losses, self.loss, points, self.view, self.cap, rejects)
-        return losses / self.problem.samples + [penalty(self.regularizer, x) for x in points]
+        is_free = self.regularizer.flat_radius() >= 0
+        return losses / self.problem.samples + (0.0 if is_free else [penalty(self.regularizer, x) for x in points])
 
     def linearize(self, name: str, x: Floats, meter: Meter) -> tuple[Batch, Floats, Floats]:
         """The shards keep the rows under `name`. Also returns c and <g, g> of the rows that represent all."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from copy import copy
 from functools import cached_property
+from itertools import product
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -89,16 +90,21 @@ class Shard:
         """At each of the user's points."""
         inner, size, lines = self.seen(view, self._for_values), points.shape[1], on_lines(points)
         run = bind(sum_losses, inner, loss, lines, size, 0, 0, self.weights, NOTHING, NOTHING)
-        together = POINTS_IN_A_PASS if self._is_dense else 1
+        groups = -(-len(points) // (POINTS_IN_A_PASS if self._is_dense else 1))
+        totals = np.zeros((len(self.spans), len(points)))
 
-        def over(span: slice) -> Floats:
-            totals, scratch = np.zeros(len(points)), np.empty(inner.width() + 8)[: inner.width()]
-            for k in range(0, len(points), together):
-                some = slice(k, k + together)
-                run(inner, loss, lines[some], size, span.start, span.stop, self.weights, scratch, totals[some])
-            return totals
+        def over(task: tuple[int, slice]) -> None:
+            span, scratch = self.spans[task[0]], np.empty(inner.width() + 8)[: inner.width()]
+            own = np.zeros(POINTS_IN_A_PASS + 8)  # away from other threads' sums
+            for group in range(task[1].start, task[1].stop):
+                some = slice(len(points) * group // groups, len(points) * (group + 1) // groups)
+                run(inner, loss, lines[some], size, span.start, span.stop, self.weights, scratch, own)
+                totals[task[0], some] = own[: some.stop - some.start]
 
-        return sum(cores.each(over, self.spans), np.zeros(len(points)))
+        work = 0 if self.problem.is_opaque else groups * self.entries / len(self.spans)
+        shares = cores.spans(groups, work, 2)
+        cores.each(over, list(product(range(len(self.spans)), shares)))
+        return sum(totals[1:], totals[0])
 
     @property
     def _is_dense(self) -> bool:
