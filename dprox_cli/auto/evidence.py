@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Flags, Floats, Integers
+from ..engine.groups import groups_of, linked_groups
 from ..finish.newton import Newton
 from ..finish.objective import Objective
 from ..finish.residuals import NEGLIGIBLE, OUTLIER_CUT
@@ -119,8 +120,8 @@ class Evidence:
 
     def _is_connected(self) -> bool:
         """Otherwise each group of unknowns has a sign of its own."""
-        links = np.hstack(self.batch.each(_links, self.cut))
-        return len(np.unique(_components(links, len(self.x))[self.problem.in_use(self.x)])) == 1
+        links = np.column_stack([np.arange(len(self.x)), *self.batch.each(_links, self.cut)])
+        return len(np.unique(linked_groups(links, len(self.x))[self.problem.in_use(self.x)])) == 1
 
     def _newton(self, cut: float, dependent: float) -> Newton:
         """For the rows that fit, at equal lengths."""
@@ -185,20 +186,12 @@ def _weigh_fitted(rows: Rows, cut: float) -> None:
 
 
 def _links(rows: Rows, cut: float) -> Integers:
-    """Pairs of unknowns that connect the same unknowns as the rows that fit do."""
+    """For each unknown, the first that the rows which fit connect it with."""
     from scipy.sparse import csr_array
 
-    pattern, size = csr_array(rows.jacobian.rows(np.flatnonzero(np.abs(rows.values) <= cut))), rows.jacobian.size
-    firsts = np.repeat(pattern.indptr[:-1], np.diff(pattern.indptr))
-    labels = _components(np.array([pattern.indices[firsts], pattern.indices]), size)
-    return np.array([np.arange(size), np.unique(labels, return_index=True)[1][labels]])
-
-
-def _components(links: Integers, size: int) -> Integers:
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    return connected_components(coo_array((np.ones(links.shape[1], bool), links), (size, size)), directed=False)[1]
+    jacobian = rows.jacobian
+    pattern = jacobian.matrix if isinstance(jacobian, ExplicitSparse) else csr_array(jacobian.rows(slice(None)))
+    return groups_of(pattern.indices, pattern.indptr, jacobian.size, np.abs(rows.values) <= cut)
 
 
 def _lost_rows(shard: Shard, name: str, richer_name: str, cut: float) -> tuple[int, Floats]:

@@ -79,9 +79,36 @@ def multiply(
             inner.move(first + k, coefficients[k], weights[k] * product, total)
 
 
-def sparse_gram(values: Floats, columns: Indices, starts: Indices, weights: Floats, half: Floats) -> None:
-    """Add to `half` a matrix that, plus its transpose, is A' diag(weights) A for a CSR matrix A."""
-    for i in range(len(weights)):
+def sparse_multiply(
+    values: Floats,
+    columns: Indices,
+    starts: Indices,
+    first: int,
+    end: int,
+    total: Floats,
+    weights: Floats,
+    direction: Floats,
+    products: Floats,
+    squared: bool,
+) -> None:
+    """As `multiply`, for some rows of a CSR matrix. With `squared`, the squares of its entries are added."""
+    for i in range(first, end):
+        product = 0.0 if len(direction) else 1.0
+        for entry in range(starts[i], starts[i + 1] if len(direction) else starts[i]):
+            product += values[entry] * direction[columns[entry]]
+        if len(products):
+            products[i] = product
+        if len(weights) and weights[i] != 0:
+            factor = weights[i] * product
+            for entry in range(starts[i], starts[i + 1]):
+                total[columns[entry]] += factor * values[entry] * (values[entry] if squared else 1.0)
+
+
+def sparse_gram(
+    values: Floats, columns: Indices, starts: Indices, first: int, end: int, half: Floats, weights: Floats
+) -> None:
+    """Add to `half` a matrix that, plus its transpose, is A' diag(weights) A for some rows A of a CSR matrix."""
+    for i in range(first, end):
         for entry in range(starts[i], starts[i + 1]):
             scaled, row = weights[i] * values[entry], half[columns[entry]]
             row[columns[entry]] += scaled * values[entry] / 2

@@ -61,7 +61,7 @@ def foresight_for(inner: Any, method: Method, batch: int) -> Foresight:
     if is_one_product and only_moves and matrices[0].values.nbytes <= CACHED_BYTES:
         return Foresight(1, True, matrices[0].notes)
     # A step on a dense row lasts while the next arrives from memory. One on a few entries does not.
-    return Foresight(0 if matrices else 3, False, new_notes())
+    return Foresight(0 if matrices else 8, False, new_notes())
 
 
 @inlined

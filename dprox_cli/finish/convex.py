@@ -49,7 +49,7 @@ def convex_step(objective: Objective, state: Descent, meter: Meter) -> Descent:
             return replace(proved, steps=state.steps + 1, rank=found.newton.rank)
         state = replace(state, gap=proved.gap)
     point, share, decrease = backtracked(objective, batch, model, found, 4 * EPSILON * value, objective.at(found.point))
-    fruitless = state.fruitless + (decrease <= GAP * value / 100 or (share < 0.1 and by_parabolas))
+    fruitless = state.fruitless + (decrease <= GAP * value / 100 or (share < 0.01 and by_parabolas))
     gap = state.gap if share == 1 or (share == 0 and found.decrease <= 0) else math.nan
     ending = "stalled" if fruitless > MOST_FRUITLESS else ""
     return Descent(point, ending, steps=state.steps + 1, fruitless=fruitless, gap=gap)  # type: ignore[arg-type]

@@ -1,17 +1,20 @@
 """The gradients of a block of measurements, as a linear operator J."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property, reduce
+from operator import iadd
 from typing import Any
 
 import numpy as np
 
 from .. import cores
 from ..arrays import Floats, Integers
-from ..engine.cache import bind, call
+from ..engine.cache import bind
 from ..engine.inner import InnerMap
 from ..engine.matrices import for_one_thread
-from ..engine.passes import NOTHING, multiply, sparse_gram
+from ..engine.passes import NOTHING, multiply, sparse_gram, sparse_multiply
 
 CHUNK_ENTRIES = 2**16  # written out at a time, so that they stay in the cache
 BLAS_GAIN = 24  # how many times more entries a matrix product gets through than a pass over memory
@@ -124,24 +127,49 @@ class Explicit(Jacobian):
 class ExplicitSparse(Explicit):
     def __init__(self, matrix: Any) -> None:
         super().__init__(matrix)
-        self._transposed = matrix.T
+        # Unsigned indices spare the check for negative ones.
+        self._columns, self._starts = (array.view(f"u{array.itemsize}") for array in (matrix.indices, matrix.indptr))
+        self._values = np.ascontiguousarray(matrix.data, float)
+
+    def times(self, direction: Floats) -> Floats:
+        products = np.empty(self.count)
+        self._over_spans(sparse_multiply, (0,), NOTHING, np.ascontiguousarray(direction), products, False)
+        return products
 
     def adjoint(self, values: Floats) -> Floats:
-        return self._transposed @ values
+        return self._over_spans(sparse_multiply, (self.size,), values, NOTHING, NOTHING, False)
 
-    @property
+    def normal(self, weights: Floats, direction: Floats) -> Floats:
+        return self._over_spans(sparse_multiply, (self.size,), weights, np.ascontiguousarray(direction), NOTHING, False)
+
+    def squares(self, weights: Floats) -> Floats:
+        return self._over_spans(sparse_multiply, (self.size,), weights, NOTHING, NOTHING, True)
+
+    @cached_property
     def gram_cost(self) -> float:
         return float(np.square(np.diff(self.matrix.indptr), dtype=float).sum()) + self.size**2
 
     def gram(self, weights: Floats) -> Floats:
-        half, matrix = np.zeros((self.size, self.size)), self.matrix
-        columns, starts = (array.view(f"u{array.itemsize}") for array in (matrix.indices, matrix.indptr))
-        call(sparse_gram, matrix.data, columns, starts, weights, half)
+        half = self._over_spans(sparse_gram, (self.size, self.size), weights)
         return half + half.T
 
-    def squares(self, weights: Floats) -> Floats:
-        parts = (self.matrix.data**2, self.matrix.indices, self.matrix.indptr)
-        return type(self._transposed)(parts, self._transposed.shape) @ weights
+    def _over_spans(self, loop: Callable[..., None], shape: tuple[int, ...], *arguments: Any) -> Floats:
+        """The sum of what a loop adds to an array of that shape."""
+        common = (self._values, self._columns, self._starts)
+        run = bind(loop, *common, 0, 0, np.zeros((0,) * len(shape)), *arguments)
+
+        def over(span: slice) -> Floats:
+            run(*common, span.start, span.stop, total := np.zeros(shape), *arguments)
+            return total
+
+        work = sparse_work(self.count, self.gram_cost / 4 if len(shape) == 2 else self.entries)
+        most = int(np.clip(work / 16 / max(math.prod(shape), 1), 1, cores.MOST_SPANS))
+        return reduce(iadd, cores.each(over, cores.spans(self.count, work, most)))
+
+
+def sparse_work(rows: int, entries: float) -> float:
+    """What a pass over sparse rows costs, as entries of dense ones."""
+    return 32 * rows + 4 * entries
 
 
 def explicit(matrix: Any) -> Explicit:

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from copy import copy
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import product
+from operator import iadd
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -19,7 +20,7 @@ from ..engine.passes import NOTHING, linearize_all, sum_losses
 from ..engine.state import Method
 from .base import Problem
 from .dataset import Dataset
-from .jacobian import Implicit, Jacobian, explicit
+from .jacobian import Implicit, Jacobian, explicit, sparse_work
 from .stepper import RowStepper, Stepper
 
 POOLED_ROWS = 2**15  # in all. Enough for a median to three digits.
@@ -51,7 +52,8 @@ class Shard:
         self.problem, self.dataset, self.rows = problem, dataset, dataset.rows
         self.count, self.entries = self.rows.stop - self.rows.start, problem.entries(dataset)
         self.weights = NOTHING if dataset.weights is None else dataset.weights
-        self.spans = cores.spans(self.count, 0 if problem.is_opaque else self.entries)
+        work = self.entries if self._is_dense else sparse_work(self.count, self.entries)
+        self.spans = cores.spans(self.count, 0 if problem.is_opaque else work)
         self.stated = self._inner_map()
         self._for_values = self.stated
         self.inner = self.stated  # what is iterated on: `stated`, perhaps in other variables
@@ -87,7 +89,13 @@ class Shard:
         return inner if view.offset is None else inner._replace(offset=view.offset)
 
     def total_losses(self, loss: Loss, points: Floats, view: View) -> Floats:
-        """At each of the user's points."""
+        """At each of the user's points. The last answer is kept, since a history row often asks for it again."""
+        key = (loss, view.offset, points.tobytes()) if len(points) == 1 and not self.problem.is_opaque else None
+        if key is None or self.kept.get("last losses", [None])[0] != key:
+            self.kept["last losses"] = key, self._total_losses(loss, points, view)
+        return self.kept["last losses"][1]
+
+    def _total_losses(self, loss: Loss, points: Floats, view: View) -> Floats:
         inner, size, lines = self.seen(view, self._for_values), points.shape[1], on_lines(points)
         run = bind(sum_losses, inner, loss, lines, size, 0, 0, self.weights, NOTHING, NOTHING)
         groups = -(-len(points) // (POINTS_IN_A_PASS if self._is_dense else 1))
@@ -120,7 +128,7 @@ class Shard:
             run(for_one_thread(inner), x, span.start, values[span], norms2[span], own, weights[span], gradient)
             return gradient
 
-        return Linearization(values, norms2, coefficients, np.sum(cores.each(over, self.spans), axis=0))
+        return Linearization(values, norms2, coefficients, reduce(iadd, cores.each(over, self.spans)))
 
     def at(self, x: Floats, view: View = AS_STATED) -> Linearization:
         """At the user's x, with the coefficients. A point is often asked about again, so the last answer is kept."""

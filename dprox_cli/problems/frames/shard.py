@@ -83,9 +83,9 @@ class FrameShard(Shard):
         ]
 
     def total_losses(self, loss: Loss, points: Floats, view: View) -> Floats:
-        return np.array([self._total_loss(loss, x) for x in np.asarray(points, self.problem.optics.real)])
+        return np.array([self._frames_loss(loss, x) for x in np.asarray(points, self.problem.optics.real)])
 
-    def _total_loss(self, loss: Loss, x: Floats) -> float:
+    def _frames_loss(self, loss: Loss, x: Floats) -> float:
         losses = np.array(self.over_frames(lambda bench, j: bench.loss(loss, x, j)))
         return float(losses @ self.weights if len(self.weights) else losses.sum()) / self.problem.weighed_pixels
 

@@ -23,7 +23,7 @@ class Entries(NamedTuple):
         product = norm2 = 0.0
         for k in range(self.rank):
             left, right = z[self.offsets[i, 0] + k], z[self.offsets[i, 1] + k]
-            coefficients[2 * k], coefficients[2 * k + 1] = right, left
+            coefficients[k], coefficients[self.rank + k] = right, left
             product += left * right
             norm2 += left * left + right * right
         return product - self.b[i], 2 * product, norm2
@@ -31,14 +31,14 @@ class Entries(NamedTuple):
     def gradient_dot(self, i: int, coefficients: Floats, x: Floats) -> float:
         total = 0.0
         for k in range(self.rank):
-            total += coefficients[2 * k] * x[self.offsets[i, 0] + k]
-            total += coefficients[2 * k + 1] * x[self.offsets[i, 1] + k]
+            total += coefficients[k] * x[self.offsets[i, 0] + k]
+            total += coefficients[self.rank + k] * x[self.offsets[i, 1] + k]
         return total
 
     def move(self, i: int, coefficients: Floats, factor: float, x: Floats) -> None:
         for k in range(self.rank):
-            x[self.offsets[i, 0] + k] += factor * coefficients[2 * k]
-            x[self.offsets[i, 1] + k] += factor * coefficients[2 * k + 1]
+            x[self.offsets[i, 0] + k] += factor * coefficients[k]
+            x[self.offsets[i, 1] + k] += factor * coefficients[self.rank + k]
 
     def support(self, i: int, entries: Integers) -> int:
         for k in range(self.rank):
@@ -48,3 +48,11 @@ class Entries(NamedTuple):
     def prefetch(self, i: int) -> None:
         prefetch(self.offsets, 2 * i)
         prefetch(self.b, i)
+
+
+def list_columns(offsets: Integers, columns: Integers) -> None:
+    """For each sample, the entry of x that each of its coefficients belongs to."""
+    rank = columns.shape[1] // 2
+    for i in range(len(offsets)):
+        for k in range(rank):
+            columns[i, k], columns[i, rank + k] = offsets[i, 0] + k, offsets[i, 1] + k

@@ -5,6 +5,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...arrays import Flags, Floats, Integers, shape_text
+from ...engine.cache import call
+from ...engine.groups import linked_groups
 from ...engine.inner import InnerMap
 from ...errors import InputError
 from ...limits import require_memory
@@ -13,7 +15,7 @@ from ..quadratic import Quadratic
 from ..shard import Shards
 from ..symmetry import product_distances
 from ..synthetic import Source
-from .inner import Entries
+from .inner import Entries, list_columns
 
 WEAK = 5  # times below the strongest component
 
@@ -53,7 +55,7 @@ class MatrixCompletion(Quadratic):
         self.image_shape = ()
         ends = dataset.arrays["entries"] + [0, dataset.shape[0]]  # the rows of x that each entry joins
         self.degrees = np.bincount(ends.ravel(), minlength=self.shape[0])
-        self.groups = _groups(ends, self.shape[0])
+        self.groups = linked_groups(ends, self.shape[0])
 
     def _offsets(self, entries: Integers) -> Integers:
         return np.ascontiguousarray((entries + [0, self.matrix_shape[0]]) * self.rank, np.int64)  # noqa: RUF005
@@ -64,8 +66,11 @@ class MatrixCompletion(Quadratic):
     def gradients(self, dataset: Dataset, rows: slice | Integers, coefficients: Floats) -> Any:
         from scipy.sparse import csr_array
 
-        columns = self._offsets(dataset.arrays["entries"][dataset.rows][rows])[:, None] + np.arange(self.rank)[:, None]
-        starts = np.arange(0, coefficients.size + 1, 2 * self.rank)
+        entries = dataset.arrays["entries"][dataset.rows][rows]
+        index = np.int32 if max(coefficients.size, self.size) < 2**31 else np.int64
+        columns, ends = np.empty((len(entries), 2 * self.rank), index), self._offsets(entries)
+        call(list_columns, ends, columns)
+        starts = np.arange(0, coefficients.size + 1, 2 * self.rank, dtype=index)
         return csr_array((coefficients.ravel(), columns.ravel(), starts), (len(coefficients), self.size))
 
     def entries(self, dataset: Dataset) -> int:
@@ -169,11 +174,3 @@ def _check_rank(rank: int, shape: tuple[int, ...]) -> None:
     if rank > min(shape):
         raise InputError(f"problem.rank is {rank}, more than a {shape_text(shape)} matrix can have.")
     require_memory(64 * rank * sum(shape), "the factors L and R")
-
-
-def _groups(ends: Integers, count: int) -> Integers:
-    """For each row and column of M, which connected group of observed entries it belongs to."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    return connected_components(coo_array((np.ones(len(ends), bool), ends.T), (count, count)), directed=False)[1]
