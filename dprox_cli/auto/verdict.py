@@ -62,6 +62,8 @@ def ambiguities(evidence: Evidence, of_the_matrices: list[str]) -> list[str]:
         problem.samples - evidence.freedom
     ):
         return ["Too few measurements for residuals this large: the solution is largely noise."]
+    if problem.is_suspect(x) and not evidence.fits_each_unknown:
+        return ["A part of the solution fits only a few measurements, which may be outliers."]
     if evidence.freedom < problem.freedom and evidence.fit > ROUGH:
         return ["The fit is too rough to tell noise from a weak component that no start has found."]
     if not problem.is_opaque and evidence.has_narrow_rows and not evidence.is_determined:

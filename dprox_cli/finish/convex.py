@@ -10,6 +10,7 @@ from ..engine.losses import Loss, has_bounded_slopes
 from ..engine.passes import penalty
 from ..meter import Meter
 from ..problems.shard import Shard, total
+from .barriers import has_barriers
 from .certificate import dual_point
 from .descent import Descent, backtracked
 from .interior import Accuracy, Minimum, Model, minimize
@@ -24,6 +25,8 @@ AIM = 1e-12  # for the model: its last digits cost an iteration or two, and make
 UNSEEN = 1e-10  # added to each gap, for the rounding that the proof lets pass
 MOST_FRUITLESS = 4
 NEWTON_STEPS = 15  # on a smooth loss. If they are not enough, it is nearly kinked, and is treated as if it were.
+WILD = 1e5  # typical measurements, in the terms of a prediction
+REACHES = (1e3, 1e6)  # the same, at which a penalty on them equals a typical measurement's loss
 SNAPS = (1e-7, 1e-10)  # effects on a measurement, relative to a typical one, below which an entry may be at its kink
 
 
@@ -42,7 +45,10 @@ def convex_step(objective: Objective, state: Descent, meter: Meter) -> Descent:
     model = Model(x, loss, terms, scales, value, by_parabolas)
     is_exact_model = not (by_parabolas and has_bounded_slopes(loss))
     rounding = _loss_change(objective, EPSILON * objective.measurement_size)
-    found = minimize_screened(batch, model, Accuracy(AIM, 0.0 if is_exact_model else 1e-3, rounding / 100))
+    accuracy = Accuracy(AIM, 0.0 if is_exact_model else 1e-3, rounding / 100)
+    found = minimize_screened(batch, model, accuracy)
+    if found.newton.rank < len(x) or has_barriers(terms):
+        found = found._replace(point=_tamed(objective, model, accuracy, found))
     if is_exact_model or abs(found.decrease) <= 100 * GAP * value:
         proved = _proved(objective, model, found, meter, state.fruitless > 0)
         if proved.ending:
@@ -53,6 +59,23 @@ def convex_step(objective: Objective, state: Descent, meter: Meter) -> Descent:
     gap = state.gap if share == 1 or (share == 0 and found.decrease <= 0) else math.nan
     ending = "stalled" if fruitless > MOST_FRUITLESS else ""
     return Descent(point, ending, steps=state.steps + 1, fruitless=fruitless, gap=gap)  # type: ignore[arg-type]
+
+
+def _tamed(objective: Objective, model: Model, accuracy: Accuracy, found: Minimum) -> Floats:
+    """Where minimizers are many, a step can end on one so large that its rounding spoils the fit. A small one, then."""
+    size, meter = objective.measurement_size, found.newton.batch.meter
+    squares = found.newton.batch.mean_squares()
+    before, after = np.abs([model.x, found.point]) @ np.sqrt(squares) > WILD * size
+    if before or not after:
+        return found.point
+    highest = min(objective.at(found.point), model.objective) * (1 + GAP / 100) + _loss_change(objective, 100 * EPSILON * size)
+    batch = objective.linearize("tamed", model.x, meter)[0]
+    for reach in REACHES:
+        proximal = _loss_change(objective, size) * squares / (reach * size) ** 2
+        point = minimize_screened(batch, model._replace(proximal=proximal), accuracy).point
+        if objective.at(point) <= highest:
+            return point
+    return found.point
 
 
 def _proved(objective: Objective, model: Model, found: Minimum, meter: Meter, is_retry: bool) -> Descent:
