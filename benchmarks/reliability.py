@@ -17,9 +17,9 @@ def trial(case):
     began = time.perf_counter()
     try:
         result = solve(case.spec, **case.arrays)
+        seconds, status, fault = time.perf_counter() - began, result.status, case.fault(result)
     except Exception as error:  # one crash must not hide the other results
         return {"problems": 1, "other": 1}, f"CRASHED: {error!r}"
-    seconds, status, fault = time.perf_counter() - began, result.status, case.fault(result)
     counts = {"problems": 1, status if status in COLUMNS else "other": 1, "seconds": seconds}
     if status == "converged":
         return counts | {"false converged": int(bool(fault))}, fault and f"FALSE: {fault}"

@@ -67,14 +67,14 @@ def test_the_verdict_ignores_symmetries_and_nothing_more(family):
     assert "distance" in case.fault(claim(1.001 * case.truth))
 
 
-@pytest.mark.parametrize("seed", [129, 709, 1019])
+@pytest.mark.parametrize("seed", [129, 709, 1019, 1129, 3299, 4699, 6659, 6989, 7799])
 def test_weak_components_of_a_matrix_are_not_lost_to_noise_or_outliers(seed):
     case = problem(seed)
     result = solve(case.spec, **case.arrays)
     assert result.status != "converged" or case.fault(result) is None
 
 
-@pytest.mark.parametrize("seed", [81, 830, 1001, 1030, 1550])
+@pytest.mark.parametrize("seed", [81, 830, 1001, 1030, 1154, 1550, 2684])
 def test_of_many_minimizers_one_is_taken_that_rounding_does_not_spoil(seed):
     case = problem(seed)
     result = solve(case.spec, **case.arrays)

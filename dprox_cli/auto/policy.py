@@ -7,6 +7,7 @@ itself or enough agree. The best is then finished on the true loss.
 
 import math
 from dataclasses import asdict, replace
+from functools import partial
 
 import numpy as np
 
@@ -28,6 +29,7 @@ from ..streams import Stream, generator
 from .evidence import Evidence
 from .opening import Opening, Progress, stage_samples
 from .search import NOTHING, Phase, Search, reduced
+from .sizing import is_plainly_needed, needed_instead
 from .tuning import Tuning
 from .verdict import ambiguities, dependences, flaws, speaks_for_itself
 
@@ -148,12 +150,17 @@ class Auto(Policy):
         search = self.search
         rng, share = generator(self.experiment.seed, Stream.START, search.starts), meter.half()
         if (x := self.problem.escape(self.experiment.shards, rng, search.best, share)) is None:
-            state = Descent(search.next_start(self.experiment, rng))
-            while not (state.ending or share.is_spent) and state.steps < self.tuning.settling_steps:
-                state = descend(self.objective._replace(loss=SQUARED), state, self._settled, share)
-            x = state.x
+            x = self._settled_from(
+                search.next_start(self.experiment, rng), self.objective._replace(loss=SQUARED), share, 0.0
+            )
         search.escapes += 1
         self._enter("settling", x)
+
+    def _settled_from(self, x: Floats, objective: Objective, meter: Meter, smoothing: float) -> Floats:
+        state = Descent(x)
+        while not (state.ending or meter.is_spent) and state.steps < self.tuning.settling_steps:
+            state = descend(objective, state, self._settled, meter, smoothing)
+        return state.x
 
     @property
     def _settled(self) -> float:
@@ -224,16 +231,16 @@ class Auto(Policy):
         """The evidence for the smallest model that is enough, or None if a smaller one is now being tried."""
         search = self.search
         if len(search.richer):
-            richer, search.richer = Evidence(self.objective, search.richer, meter, "richer"), NOTHING
-            if not evidence.loses_little_to(richer):
+            x, search.richer = search.richer, NOTHING
+            settle = partial(self._settled_from, objective=self.objective, meter=meter, smoothing=self.tuning.smoothing)
+            if richer := needed_instead(evidence, x, settle):
                 self._enter("settling", richer.x)
                 return richer
             search.freedom, search.best, search.best_value = evidence.freedom, NOTHING, math.inf
         smaller = self.problem.simpler(evidence.x) if self._has_no_penalty else None
         if smaller is None or (len(search.best) and not self.objective.at(evidence.x) < 0.9 * search.best_value):
             return evidence
-        is_needed = not Evidence(self.objective, smaller, meter, "smaller").loses_little_to(evidence)
-        if is_needed and not self.problem.is_suspect(evidence.x) and evidence.is_determined:
+        if is_plainly_needed(evidence, smaller):
             return evidence
         search.richer = evidence.x
         self._start_from(reduced(self.problem, self._first, self.problem.freedom_at(smaller)))

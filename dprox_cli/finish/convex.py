@@ -10,7 +10,7 @@ from ..engine.losses import Loss, has_bounded_slopes
 from ..engine.passes import penalty
 from ..meter import Meter
 from ..problems.shard import Shard, total
-from .barriers import has_barriers
+from .barriers import has_barriers, nearest_feasible
 from .certificate import dual_point
 from .descent import Descent, backtracked
 from .interior import Accuracy, Minimum, Model, minimize
@@ -68,7 +68,9 @@ def _tamed(objective: Objective, model: Model, accuracy: Accuracy, found: Minimu
     before, after = np.abs([model.x, found.point]) @ np.sqrt(squares) > WILD * size
     if before or not after:
         return found.point
-    highest = min(objective.at(found.point), model.objective) * (1 + GAP / 100) + _loss_change(objective, 100 * EPSILON * size)
+    highest = min(objective.at(found.point), model.objective) * (1 + GAP / 100) + _loss_change(
+        objective, 100 * EPSILON * size
+    )
     batch = objective.linearize("tamed", model.x, meter)[0]
     for reach in REACHES:
         proximal = _loss_change(objective, size) * squares / (reach * size) ** 2
@@ -90,6 +92,8 @@ def _proved(objective: Objective, model: Model, found: Minimum, meter: Meter, is
     roundings = EPSILON * columns * np.abs(x)
     rounding = EPSILON * size + (0.0 if objective.problem.classifies else min(roundings.sum(), 1e-7 * size))
     if value <= _loss_change(objective, (8 if is_retry else 1) * rounding):
+        if objective.problem.classifies:  # then rounding need not decide whether the margins are met
+            x = min(nearest_feasible(model.terms, x * (1 + 1e-9)), x, key=objective.at)
         return Descent(x, "stationary", gap=0.0)
     dual = dual_point(found._replace(point=x), objective.loss, model.terms, GAP * value / 10)
     excess = dual.excess(shards, "proof", objective.loss, model.terms, x)

@@ -74,9 +74,10 @@ def minimize(batch: Batch, model: Model, accuracy: Accuracy, guess: Guess | None
 
 def minimize_parabolas(batch: Batch, model: Model, accuracy: Accuracy) -> Minimum:
     """Those that the rows hold already."""
-    newton = Newton(batch, len(model.x))
+    is_plain = not has_barriers(model.terms)
+    newton = Newton(batch, len(model.x), is_easy=is_plain and model.from_above and batch.has_even_columns)
     newton.reweigh_rows()
-    if not has_barriers(model.terms):
+    if is_plain:
         return _newton_step(batch, model, accuracy, newton)
     if newton.is_direct and not model.terms.balls and (guessed := _guessed_step(batch, model, newton)):
         return guessed

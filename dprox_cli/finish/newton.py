@@ -15,6 +15,7 @@ DEPENDENT = 2e-15  # a combination of columns that is this small beside its term
 PYTHON_ENTRIES = 1e5  # what a pass costs in the interpreter, as entries read
 CHOLESKY_GAIN = 100  # n^3 over this is what factorizing costs, as entries read
 FEW_PASSES = 25  # conjugate gradients would need no fewer
+EASY_PASSES = 6
 MOST_PASSES = 2000  # of conjugate gradients in one solve
 MOST_FACTORED = 16_000  # unknowns
 
@@ -42,12 +43,13 @@ class Level(NamedTuple):
 class Newton:
     """By conjugate gradients, until they have cost as much as factorizing would. So the choice is never far wrong."""
 
-    def __init__(self, batch: Batch, size: int, dependent: float = DEPENDENT) -> None:
+    def __init__(self, batch: Batch, size: int, dependent: float = DEPENDENT, is_easy: bool = False) -> None:
+        """`is_easy` says that the matrix is likely to be well conditioned, and that rough solutions will do."""
         self.batch, self._dependent = batch, dependent
         self._cost = (batch.gram_cost + size**3 / CHOLESKY_GAIN) / (batch.entries + PYTHON_ENTRIES)  # in passes
         if size > MOST_FACTORED or not fits_in_memory(48.0 * size**2):
             self._cost = math.inf
-        self.is_direct = self._cost <= FEW_PASSES
+        self.is_direct = self._cost <= (EASY_PASSES if is_easy else FEW_PASSES)
         self.rank = size  # as the latest factorization found it
         self.is_accurate = True  # whether the latest solve met its tolerance
         self._gram: Floats | None = None

@@ -39,7 +39,9 @@ class Rows:
         self.jacobian, self.values, self.weights = jacobian, values, weights
 
     def extent(self) -> Floats:
-        return np.array([self.jacobian.count, self.jacobian.entries, self.jacobian.gram_cost])
+        return np.array(
+            [self.jacobian.count, self.jacobian.entries, self.jacobian.gram_cost, not self.has_even_columns]
+        )
 
     def mean_loss(self, loss: Loss) -> float:
         return float(self.weights @ losses_of(loss, self.values))
@@ -132,7 +134,8 @@ class Batch:
 
     def __init__(self, shards: Shards, name: str, meter: Meter, whole: "Batch | None" = None) -> None:
         self.shards, self.name, self.meter = shards, name, meter
-        self.count, self.entries, self.gram_cost = self.sum(Rows.extent)
+        self.count, self.entries, self.gram_cost, uneven = self.sum(Rows.extent)
+        self.has_even_columns = not uneven
         self._share = self.count / whole.count if whole else 1.0
 
     def each(self, method: Callable[..., Any], *arguments: Any) -> list[Any]:

@@ -133,6 +133,10 @@ class Problem(ABC):
         """The nearest point of a smaller model, which steps do not leave. None if there is no such model."""
         return None
 
+    def richer(self, shards: "Shards", x: Floats, level: float) -> Floats:
+        """From a point that `simpler` could give: a start in the next larger model, led by residuals of that size."""
+        raise NotImplementedError
+
     def remarks(self, x: Floats) -> list[str]:
         """What the user should be told about a solution."""
         return []

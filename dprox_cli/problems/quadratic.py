@@ -38,18 +38,21 @@ class Quadratic(Problem):
         """The leading eigenvectors of sum_i w_i Hessian(c_i). Each c_i is quadratic, so its gradient applies that."""
         b, energies = gathered(shards, _b_and_energies)
         shards.each(_keep_spectral_weights, typical(b[energies > 0] / energies[energies > 0]))
+        # With complex unknowns every eigenvalue is double.
+        copies = 2 if self.is_complex and self.rank > 1 else 1
+        vectors = self.leading(shards, rng, copies * self.rank)
+        vectors = vectors[:, ::copies] if vectors.shape[1] == copies * self.rank else vectors
+        return matched_to_data(self.from_columns(vectors), shards)
+
+    def leading(self, shards: Shards, rng: np.random.Generator, count: int) -> Floats:
+        """Eigenvectors, for the w that the shards keep as "spectral weights"."""
 
         def apply(block: Floats) -> Floats:
             return self.as_columns(total(shards, _weighted_gradient, self.from_columns(block)))
 
-        # With complex unknowns every eigenvalue is double.
-        copies = 2 if self.is_complex and self.rank > 1 else 1
         # The more samples, the more the leading eigenvalues stand out.
         depth = int(np.clip(56 * self.freedom / self.samples, 7, 24))
-        block = self.as_columns(rng.standard_normal(self.size))
-        vectors = leading_eigenvectors(apply, block, depth, copies * self.rank)[1]
-        vectors = vectors[:, ::copies] if vectors.shape[1] == copies * self.rank else vectors
-        return matched_to_data(self.from_columns(vectors), shards)
+        return leading_eigenvectors(apply, self.as_columns(rng.standard_normal(self.size)), depth, count)[1]
 
     def another_start(
         self, shards: Shards, rng: np.random.Generator, number: int, first: Floats, best: Floats | None
@@ -83,7 +86,7 @@ def matched_to_data(x: Floats, shards: Shards) -> Floats:
     x = x / np.linalg.norm(x)
     # A prediction is read as c + b, which loses it unless it is about as large as b.
     x *= np.sqrt(typical(b) / typical(energies) * len(x))
-    return x * np.sqrt(typical(b) / typical(gathered(shards, _values, x)[0] + b))
+    return x * np.sqrt(typical(b) / typical((gathered(shards, _values, x)[0] + b)[b != 0]))
 
 
 def _quadratic(shard: Shard) -> InnerMap:

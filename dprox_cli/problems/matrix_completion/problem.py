@@ -1,5 +1,6 @@
+import math
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +13,16 @@ from ...errors import InputError
 from ...limits import require_memory
 from ..dataset import Dataset
 from ..quadratic import Quadratic
-from ..shard import Shards
+from ..shard import Shard, Shards, total
 from ..symmetry import product_distances
 from ..synthetic import Source
 from .inner import Entries, list_columns
 
+if TYPE_CHECKING:
+    from ...meter import Meter
+
 WEAK = 5  # times below the strongest component
+UNSEEN = 3  # times the size of the observed entries, which the whole matrix should not exceed
 
 
 def generate(source: Source, rank: int) -> Dataset:
@@ -109,6 +114,19 @@ class MatrixCompletion(Quadratic):
         left, values, right = self._components(x)
         return self._stacked((left * np.sqrt(values))[:, :-1], (right * np.sqrt(values))[:, :-1])
 
+    def richer(self, shards: Shards, x: Floats, level: float) -> Floats:
+        shards.each(_weigh_by_residuals, x, 3 * level)
+        factors, size = x.reshape(self.shape).copy(), 2 * level * math.sqrt(math.prod(self.matrix_shape))
+        component = self.leading(shards, np.random.default_rng(0), 1)[:, 0]
+        factors[:, self._is_used(x).argmin()] = math.sqrt(size) * component
+        return factors.ravel()
+
+    def mismatches(self, shards: Shards, x: Floats, working: Floats, meter: "Meter") -> list[str]:
+        mean_square = np.sum(self._components(x)[1] ** 2) / math.prod(self.matrix_shape)
+        if self.is_suspect(x) and mean_square > UNSEEN**2 * total(shards, _squared_predictions, x) / self.samples:
+            return ["The fit follows a few entries by making unobserved ones huge. Try a lower problem.rank, or ridge."]
+        return []
+
     def in_use(self, x: Floats) -> Flags:
         return np.tile(self._is_used(x) | (not x.any()), self.shape[0])
 
@@ -168,6 +186,15 @@ class MatrixCompletion(Quadratic):
         split = self.matrix_shape[:1]
         factors = np.split(iterates.reshape(-1, *self.shape), split, axis=1)
         return product_distances(*factors, *np.split(truth.reshape(self.shape), split))
+
+
+def _weigh_by_residuals(shard: Shard, x: Floats, cut: float) -> None:
+    weights = -shard.values(x).clip(-cut, cut) / cut
+    shard.kept["spectral weights"] = weights * shard.weights if len(shard.weights) else weights
+
+
+def _squared_predictions(shard: Shard, x: Floats) -> float:
+    return float(np.sum((shard.values(x) + shard.dataset.arrays["b"]) ** 2))
 
 
 def _check_rank(rank: int, shape: tuple[int, ...]) -> None:
