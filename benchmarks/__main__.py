@@ -7,7 +7,7 @@ import numpy as np
 import scipy.linalg  # noqa: F401 (loaded now, so that the thread limit covers its BLAS too)
 from threadpoolctl import threadpool_limits
 
-# The steps of one thread, against peers on one thread. Elsewhere everyone has all cores.
+# Single steps, which BLAS threads would only slow down. Elsewhere BLAS has all cores.
 STEPS = ["headline", "variants", "corners", "rules", "ranks"]
 SOLVES = ["regression", "nonlinear", "completion", "noise", "recovery", "frames", "scaling", "reliability", "ablation"]
 SECTIONS = [*STEPS, *SOLVES, "tables", "sweeps", "commands"]

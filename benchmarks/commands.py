@@ -13,6 +13,9 @@ from sklearn.datasets import dump_svmlight_file
 
 from .measure import DEFAULTS, DPROX, ROOT, command, side_by_side, sized, table, write_spec
 
+FIRST_RUNS = ["paper", "phase-retrieval", "covariance", "blind-deconvolution", "convolution", "matrix-completion"]
+FIRST_RUNS += ["regression", "coded-diffraction", "ptychography"]
+
 
 def start_up(folder):
     run = (DPROX, "run", ROOT / "specs/paper.toml", "-o", folder / "tiny.h5", "--force")
@@ -23,9 +26,9 @@ def start_up(folder):
         "--help": (DPROX, "--help"),
     }
     times = side_by_side({name: lambda words=words: command(*words)[0] for name, words in commands.items()})
-    for name, spec in [("the paper's steps", "paper"), ("default settings", "phase-retrieval")]:
+    for spec in FIRST_RUNS:
         cold = os.environ | {"DPROX_CACHE_DIR": str(folder / spec)}
-        times[f"run, cold, {name}"] = command(*run[:2], ROOT / f"specs/{spec}.toml", *run[3:], env=cold)[0]
+        times[f"run, cold, {spec}"] = command(*run[:2], ROOT / f"specs/{spec}.toml", *run[3:], env=cold)[0]
     return [(name, time, time / next(iter(times.values()))) for name, time in times.items()]
 
 

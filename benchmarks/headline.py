@@ -8,8 +8,10 @@ import numpy as np
 from sklearn import config_context
 from sklearn.linear_model import SGDRegressor
 
+from dprox_cli import cores
 from dprox_cli.adapter.problems import load_shard
 from dprox_cli.engine.state import aligned
+from dprox_cli.limits import usable_cores
 
 from .measure import side_by_side, sized, solve, spec_of, table, timed
 
@@ -56,7 +58,8 @@ def measure(samples, dimension):
     A, b = shard.dataset.arrays["A"], shard.dataset.arrays["b"]
     shuffled, in_order = peers(epochs)
     rows, x = np.random.default_rng(0).integers(samples, size=count, dtype=np.uint32), aligned(np.ones(dimension))
-    with config_context(assume_finite=True):  # our data were checked when they were loaded
+    # Our data were checked when they were loaded.
+    with config_context(assume_finite=True), cores.using(usable_cores()):
         times = side_by_side(
             {
                 "dprox": lambda: timed(lambda: solve(spec, shard)) / count,

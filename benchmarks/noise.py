@@ -49,7 +49,7 @@ def noisy_race(size, noise):
     best, power = min((error(lbfgs(A, b, power), x), power) for power in (1, 2))
     tolerance = next(t for t in 10 ** -np.arange(1, 11, 0.5) if error(lbfgs(A, b, power, t), x) <= 1.01 * best)
     contenders = {"ours": partial(ours, A, b), "theirs": partial(lbfgs, A, b, power, tolerance)}
-    times = side_by_side({name: partial(timed, work) for name, work in contenders.items()}, 2)
+    times = side_by_side({name: partial(timed, work) for name, work in contenders.items()}, 4)
     own, is_bad = error(ours(A, b), x), np.arange(len(b)) < len(b) // 20
     spoiled = max(error(ours(A, np.where(is_bad, value, b)), x) for value in (0, 10 * b.max()))
     return "{} x {}".format(*size), noise, own / best, spoiled / own, times["ours"], times["theirs"] / times["ours"]
@@ -74,7 +74,7 @@ def exact_race(size, kind):
     b[:bad] = 0 if kind == "zeroed" else np.roll(b[:bad], 1)
     assert error(ours(A, b), x) <= 1e-9
     times = side_by_side(
-        {"ours": partial(timed, partial(ours, A, b)), "theirs": partial(timed, partial(polyak, A, b, x))}, 2
+        {"ours": partial(timed, partial(ours, A, b)), "theirs": partial(timed, partial(polyak, A, b, x))}, 4
     )
     return "{} x {}".format(*size), kind, times["ours"], times["theirs"] / times["ours"]
 

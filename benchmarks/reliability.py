@@ -12,6 +12,9 @@ from .measure import table
 COLUMNS = ["problems", "converged", "unconfirmed", "budget", "other", "false converged", "seconds"]
 
 
+SEEDS = range(100_000, 101_000)  # none that a fix was made for: after such a fix, move on to others
+
+
 def trial(case):
     """Counts for the table, and what went wrong, if anything."""
     began = time.perf_counter()
@@ -27,7 +30,7 @@ def trial(case):
     return counts, f"{status} at {result.summary.objective!r}{reference}: {result.summary.message}"
 
 
-def main(seeds=range(1000)):
+def main(seeds=SEEDS):
     totals = defaultdict(Counter)
     for case in map(problem, seeds):
         counts, trouble = trial(case)
@@ -41,4 +44,4 @@ def main(seeds=range(1000)):
 
 
 if __name__ == "__main__":
-    main([int(seed) for seed in sys.argv[1:]] or range(1000))
+    main([int(seed) for seed in sys.argv[1:]] or SEEDS)
