@@ -18,6 +18,7 @@ from ..problems.shard import Shard, Shards, total
 from .tuning import Tuning
 
 MOST_COLUMNS = 4000  # that are whitened; more are only rescaled
+MOST_SKETCHED = 16_000  # columns that are checked
 SKETCH_ROWS = 1.5  # for each column; by itself, so small a sample shows a slowdown of 3
 BLOCK_ENTRIES = 2**20
 SMALL_ENTRIES = 2**22  # a sparse matrix of this size may be made dense, if that is needed to whiten it
@@ -50,7 +51,7 @@ def condition(problem: Problem, shards: Shards, may_rotate: bool, keeps_angles: 
         ):  # any rotation of w whitens equally well, and with this one a ball is an ellipsoid along the axes
             left, lengths, _ = np.linalg.svd(factor)
             factor = left * lengths
-        if facts.has_room:
+        if facts.has_room and (factor.ndim == 2 or factor.max() > 2 * factor.min()):  # or it is not worth a copy
             basis.factors[name] = factor
         basis.is_white &= factor.ndim == 2 and facts.has_room
     if basis.factors:
@@ -66,7 +67,8 @@ def _is_fine(shards: Shards, name: str, columns: int, facts: Facts, is_real: boo
     """From the Gram matrix of some rows, in single precision: a cheap way to see that nothing need be done."""
     from scipy.linalg.lapack import get_lapack_funcs
 
-    if columns > MOST_COLUMNS or (share := SKETCH_ROWS * (columns + 10) / facts.rows) >= 1:
+    has_room = columns <= MOST_SKETCHED and fits_in_memory(60.0 * columns**2)
+    if not has_room or (share := SKETCH_ROWS * (columns + 10) / facts.rows) >= 1:
         return False
     gram = total(shards, _sketch, name, share, is_real)
     mean_eigenvalue = gram.diagonal().real.mean()

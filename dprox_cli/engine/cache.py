@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from threading import Lock
 from time import perf_counter
 from typing import Any
 
@@ -27,6 +28,7 @@ KEPT_VERSIONS = 8
 _HEX = "[0-9a-f]" * 2 * DIGEST_BYTES
 _listeners: list[Callable[[str], None]] = []
 _bound: dict[tuple[Any, bytes], Any] = {}
+_binding = Lock()  # threads may want the same function at once
 
 
 class Stopwatch:
@@ -48,9 +50,10 @@ def bind(function: Function, *arguments: Any) -> Function:
     """
     key = (function, compute_fingerprint(arguments))  # a hundred times quicker than `typeof`
     if key not in _bound:
-        began = perf_counter()
-        _bound[key] = _specialize(function, tuple(map(numba.typeof, arguments)))
-        STOPWATCH.paused += perf_counter() - began
+        with _binding:
+            began = perf_counter()
+            _bound[key] = _bound.get(key) or _specialize(function, tuple(map(numba.typeof, arguments)))
+            STOPWATCH.paused += perf_counter() - began
     return _bound[key].entry_point
 
 

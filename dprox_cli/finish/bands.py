@@ -26,14 +26,17 @@ class Band(Rows):
     """The rows of `whole` whose side is 0, followed by the means of those with sides 1 and -1."""
 
     def __init__(self, whole: Rows, ranking: Ranking, cut: float) -> None:
-        self.chosen, self.sides = np.flatnonzero(ranking.sides == 0), ranking.sides
-        rows, values, weights = whole.jacobian.rows(self.chosen), whole.values[self.chosen], whole.weights[self.chosen]
+        self.sides = ranking.sides
 
-        def sums(span: slice, part: Jacobian) -> list[Floats]:
-            by_side = whole.weights[span] * (self.sides[span] == np.array([[1], [-1]], np.int8))
-            return [np.append(part.adjoint(own), [np.dot(own, whole.values[span]), own.sum()]) for own in by_side]
+        def split(span: slice, part: Jacobian) -> tuple[Integers, Any, list[Floats]]:
+            by_side = (whole.weights[span] * (self.sides[span] == side) for side in (1, -1))
+            sums = [np.append(part.adjoint(own), [np.dot(own, whole.values[span]), own.sum()]) for own in by_side]
+            chosen = span.start + np.flatnonzero(self.sides[span] == 0)
+            return chosen, whole.jacobian.rows(chosen), sums
 
-        totals = np.sum(whole.jacobian.in_parts(sums), axis=0)
+        chosen, rows, sums = zip(*whole.jacobian.in_parts(split), strict=True)
+        self.chosen, totals = np.concatenate(chosen), np.sum(sums, axis=0)
+        values, weights = whole.values[self.chosen], whole.weights[self.chosen]
         self.merged, totals = np.array([1, -1])[totals[:, -1] > 0], totals[totals[:, -1] > 0]
         means = totals / totals[:, -1:]
         self._reaches = np.append(cut * ranking.doubts[self.chosen], np.zeros(len(means))) + 1e-300
@@ -42,13 +45,12 @@ class Band(Rows):
             explicit(_stacked(rows, means[:, :-2])), np.append(values, means[:, -2]), np.append(weights, totals[:, -1])
         )
 
-    def spread(self, own: Floats) -> Floats:
-        """From a number for each of these rows to one for each of the whole's."""
-        by_side = np.zeros(3)
-        by_side[self.merged] = own[len(self.chosen) :]
-        whole = by_side[self.sides]
-        whole[self.chosen] = own[: len(self.chosen)]
-        return whole
+    def slopes_of_whole(self, span: slice) -> Floats:
+        by_side, (first, end) = np.zeros(3), np.searchsorted(self.chosen, [span.start, span.stop])
+        by_side[self.merged] = self.slopes[len(self.chosen) :]
+        slopes = by_side[self.sides[span]]
+        slopes[self.chosen[first:end] - span.start] = self.slopes[first:end]
+        return slopes
 
     def level(self) -> float:
         """A typical residual of these rows, where they were ranked."""
@@ -72,14 +74,12 @@ class Band(Rows):
         self.model_by(curvatures, (hi + lo) / 2 + (hi - lo) / 2 * places - curvatures * self._change)
 
 
-def _stacked(rows: Any, means: Floats) -> Any:
+def _stacked(rows: tuple[Any, ...], means: Floats) -> Any:
     from scipy import sparse
 
-    return (
-        np.vstack([rows, means])
-        if isinstance(rows, np.ndarray)
-        else sparse.vstack([rows, sparse.csr_array(means)], "csr")
-    )
+    if isinstance(rows[0], np.ndarray):
+        return np.vstack([*rows, means])
+    return sparse.vstack([*rows, sparse.csr_array(means)], "csr")
 
 
 def sample(shard: Shard, source: str, name: str, share: float) -> None:
@@ -115,10 +115,11 @@ def rank(shard: Shard, source: str, direction: Floats) -> None:
 def screen(shard: Shard, source: str, name: str, share: float, with_strays: bool) -> None:
     ranking = shard.kept["ranking"]
     cut = np.quantile(ranking.safeties[shard.representatives], share)
-    ranking.sides[ranking.safeties <= cut] = 0
+    whole = shard.kept[source]
+    whole.jacobian.in_parts(lambda span, _: np.putmask(ranking.sides[span], ranking.safeties[span] <= cut, 0))
     if with_strays:
         ranking.sides[ranking.strays] = 0
-    shard.kept[name] = Band(shard.kept[source], ranking, cut)
+    shard.kept[name] = Band(whole, ranking, cut)
 
 
 def check(shard: Shard, source: str, name: str, loss: Loss, direction: Floats) -> tuple[int, float]:

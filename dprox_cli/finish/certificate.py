@@ -16,7 +16,6 @@ from ..engine.losses import Loss
 from ..engine.passes import duality_gaps
 from ..problems.shard import Shard, Shards, total
 from ..regularizers.base import Terms
-from .bands import Band
 from .interior import Minimum
 from .rows import Rows
 
@@ -91,9 +90,14 @@ def _repair(rows: Rows, loss: Loss, direction: Floats) -> None:
 
 def _loss_gap(shard: Shard, dual_name: str, name: str, loss: Loss) -> float:
     dual, rows = shard.kept[dual_name], shard.kept[name]
-    slopes = dual.spread(dual.slopes) if isinstance(dual, Band) else dual.slopes
-    call(duality_gaps, loss, rows.values, slopes, gaps := np.empty(len(slopes)))
-    return max(float(rows.weights @ gaps), 0.0)
+
+    def gaps_of(span: slice) -> Floats:
+        call(
+            duality_gaps, loss, rows.values[span], dual.slopes_of_whole(span), gaps := np.empty(span.stop - span.start)
+        )
+        return gaps
+
+    return max(rows.mean_of(gaps_of), 0.0)
 
 
 def _terms_gap(terms: Terms, x: Floats, lowest: Floats, highest: Floats) -> float:

@@ -125,7 +125,7 @@ def _loss_change(objective: Objective, residual: float) -> float:
 
 
 def _mean_size(rows: Rows) -> float:
-    return float(rows.weights @ np.abs(rows.values))
+    return rows.mean_of(lambda span: np.abs(rows.values[span]))
 
 
 def _slopes_at(rows: Rows, direction: Floats) -> None:

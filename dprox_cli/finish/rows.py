@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import cores
 from ..arrays import Floats
 from ..engine.cache import call
 from ..engine.losses import Loss, is_piecewise_linear
@@ -15,6 +16,7 @@ from ..problems.shard import Shard, Shards, View
 from .pieces import Parabolas, Pieces, Room, kinked
 from .residuals import losses_of
 
+NUMBER_COST = 8  # of computing a number for a row, as entries of a matrix that are read
 LEVEL_ROWS = 1024  # of a shard, that a typical residual is read from while a model is minimized
 
 
@@ -44,7 +46,16 @@ class Rows:
         )
 
     def mean_loss(self, loss: Loss) -> float:
-        return float(self.weights @ losses_of(loss, self.values))
+        return self.mean_of(lambda span: losses_of(loss, self.values[span]))
+
+    def mean_of(self, numbers: Callable[[slice], Floats]) -> float:
+        """Span by span, which shares the work among threads and needs little memory."""
+        spans = cores.spans(len(self.values), NUMBER_COST * len(self.values))
+        return float(sum(cores.each(lambda span: np.dot(self.weights[span], numbers(span)), spans)))
+
+    def slopes_of_whole(self, span: slice) -> Floats:
+        """The dual point's, for those of the shard's rows."""
+        return self.slopes[span]
 
     def leave_out_beyond(self, loss: Loss, cap: float) -> float:
         """Returns what those rows add to the mean loss when they are capped."""

@@ -210,14 +210,11 @@ class Implicit(Jacobian):
             first = self._first + span.start
             return work(span, Implicit(self._inner, self._coefficients[span], self.size, gradients, first))
 
-        self._bound()  # so that only this thread compiles
         return cores.each(over, cores.spans(self.count, self.entries))
 
-    def _bound(self) -> Callable[..., None]:
-        return bind(multiply, self._inner, 0, self._coefficients, NOTHING, NOTHING, NOTHING, NOTHING)
-
     def _multiply(self, direction: Floats, products: Floats, weights: Floats) -> Floats:
-        run, direction = self._bound(), np.ascontiguousarray(direction)
+        direction = np.ascontiguousarray(direction)
+        run = bind(multiply, self._inner, 0, self._coefficients, direction, products, weights, NOTHING)
 
         def over(span: slice) -> Floats:
             inner, first, total = for_one_thread(self._inner), self._first + span.start, np.zeros(self.size)
