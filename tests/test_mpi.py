@@ -126,6 +126,14 @@ def test_defaults_with_local_steps(kind, data, error):
     assert run["status"] == "converged" and run["distance"] < error
 
 
+def test_a_slow_worker_does_not_cost_its_frames():
+    data = {"generate": "frames", "dimension": 32, "corrupted": 0.05}
+    delay = {"kind": "mpi", "count": 2, "wait": [0.003, 0]}
+    spec = write_spec(base={"problem": {"kind": "coded-diffraction"}, "data": data, "delay": delay})
+    [run] = json_of(dprox("run", spec, "--json"))
+    assert run["status"] == "converged" and run["distance"] < 1e-5
+
+
 @pytest.mark.any_mpi
 def test_workers_finish_a_convex_fit_together():
     base = {"problem": {"kind": "linear", "loss": "quantile", "quantile": 0.2}}

@@ -98,6 +98,7 @@ def _run(
         seed=spec.seed,
         every=budget.every,
         observed=policy.observed,
+        longest_lead=policy.longest_lead,
         keeps_schedule=record.schedule,
         epoch=budget.epoch,
         needed=budget.iterations,

@@ -38,6 +38,7 @@ class Course:
 
 class FrameAuto(Policy):
     ends_by_itself = True
+    longest_lead = 2  # or a stage would be judged on some of the frames, and the image be fitted to those
 
     def __init__(self, experiment: Experiment, tuning: FrameTuning, adds_momentum: bool) -> None:
         assert isinstance(experiment.problem, Frames)

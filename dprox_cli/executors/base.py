@@ -37,6 +37,7 @@ class Job(NamedTuple):
     seed: int
     every: int  # iterations between history rows
     observed: int  # how many of the latest replies to keep in `log.observed`
+    longest_lead: float  # replies of local steps, by which a real worker may get ahead of the slowest
     keeps_schedule: bool
     epoch: int
     needed: int  # iterations that the run is sure to ask for, unless it meets a target

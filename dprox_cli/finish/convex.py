@@ -75,6 +75,10 @@ def _tamed(objective: Objective, model: Model, accuracy: Accuracy, found: Minimu
     for reach in REACHES:
         proximal = _loss_change(objective, size) * squares / (reach * size) ** 2
         point = minimize_screened(batch, model._replace(proximal=proximal), accuracy).point
+        if (
+            objective.problem.classifies
+        ):  # the smallest minimizer has its margins on the kink, and the large one has not
+            point += (found.point - point) * (1e-3 * np.linalg.norm(point) / np.linalg.norm(found.point))
         if objective.at(point) <= highest:
             return point
     return found.point

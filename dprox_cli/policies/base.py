@@ -28,6 +28,7 @@ class Policy(ABC):
 
     ends_by_itself = False  # and so takes an overflow or a point outside the domain for a rejected step
     observed = 0  # how many of the latest replies it wants in the executor's log
+    longest_lead = math.inf  # replies of local steps, by which a real worker may get ahead of the slowest
     is_stepping = True  # whether the executor works next, or `work`
     ending: Ending | None = None
     starts = 1

@@ -1,3 +1,4 @@
+import math
 from collections.abc import Callable
 from functools import partial
 from time import perf_counter
@@ -118,6 +119,7 @@ class LocalMaster(Master, Merging):
 
     def _buffers(self) -> tuple[list[Floats], list[Floats]]:
         require_memory(2 * self.workers * self.x.nbytes, "delay.count: the workers' replies")
+        self._turns, self._waiting = [0] * self.workers, list[int]()  # orders sent to each, and who is held back
         self._knobs: Floats = self.job.gate.rule.knobs  # type: ignore[attr-defined]
         self._orders = [LocalOrder.like(self.x, self._knobs) for _ in range(self.workers)]
         self._messages = [LocalReply.like(self.x, self.job.batch) for _ in range(self.workers)]
@@ -142,10 +144,19 @@ class LocalMaster(Master, Merging):
                 self.merge(reply.change, Arrival(iteration, delay, worker))
                 desk.delays[count], desk.workers[count], desk.counters[:] = delay, worker, (iteration + 1, count + 1)
                 self._length = lengths[min(count + 1, len(lengths) - 1)]
-        desk.sources[worker] = desk.counters[0]
         return reply.whole[0] != FAILED
 
     def _send_x(self, worker: int) -> None:
+        waiting, self._waiting = [worker, *self._waiting], []
+        for own in waiting:
+            if self.job.longest_lead < math.inf and self._turns[own] - min(self._turns) >= self.job.longest_lead:
+                self._waiting.append(own)
+            else:
+                self._turns[own] += 1
+                self._desk.sources[own] = self._desk.counters[0]
+                self._send_order(own)
+
+    def _send_order(self, worker: int) -> None:
         """From a buffer of the worker's own, so that others are served while it is on its way."""
         order, sending = self._orders[worker], self._remote.orders[worker]
         sending.Wait()  # the last one, which its reply shows to have arrived
