@@ -1,5 +1,6 @@
 """Default phase retrieval against least squares by L-BFGS, and against Polyak steps. Nobody is given the truth."""
 
+import time
 from functools import partial
 
 import numpy as np
@@ -38,6 +39,12 @@ def lbfgs(A, b, power, tolerance=1e-10, steps=8):
     return minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": tolerance, "gtol": 0}).x.view(complex)
 
 
+def after_a_rest(work):
+    """BLAS threads spin for a while after a peer's last call, on a core that the next contender wants."""
+    time.sleep(0.15)
+    return timed(work)
+
+
 def ours(A, b):
     result = solve({"problem": {}}, A=A, b=b)
     assert result.status == "converged", result.summary
@@ -49,7 +56,7 @@ def noisy_race(size, noise):
     best, power = min((error(lbfgs(A, b, power), x), power) for power in (1, 2))
     tolerance = next(t for t in 10 ** -np.arange(1, 11, 0.5) if error(lbfgs(A, b, power, t), x) <= 1.01 * best)
     contenders = {"ours": partial(ours, A, b), "theirs": partial(lbfgs, A, b, power, tolerance)}
-    times = side_by_side({name: partial(timed, work) for name, work in contenders.items()}, 4)
+    times = side_by_side({name: partial(after_a_rest, work) for name, work in contenders.items()}, 4)
     own, is_bad = error(ours(A, b), x), np.arange(len(b)) < len(b) // 20
     spoiled = max(error(ours(A, np.where(is_bad, value, b)), x) for value in (0, 10 * b.max()))
     return "{} x {}".format(*size), noise, own / best, spoiled / own, times["ours"], times["theirs"] / times["ours"]
@@ -74,7 +81,8 @@ def exact_race(size, kind):
     b[:bad] = 0 if kind == "zeroed" else np.roll(b[:bad], 1)
     assert error(ours(A, b), x) <= 1e-9
     times = side_by_side(
-        {"ours": partial(timed, partial(ours, A, b)), "theirs": partial(timed, partial(polyak, A, b, x))}, 4
+        {"ours": partial(after_a_rest, partial(ours, A, b)), "theirs": partial(after_a_rest, partial(polyak, A, b, x))},
+        4,
     )
     return "{} x {}".format(*size), kind, times["ours"], times["theirs"] / times["ours"]
 

@@ -5,6 +5,9 @@ import pytest
 from scipy.optimize import least_squares
 
 from dprox_cli import solve
+from dprox_cli.adapter.problems import load_shard
+from dprox_cli.problems.shard import View
+from tests.support import make_spec
 
 NOISES = {
     "poisson": lambda rng, b: rng.poisson(b).astype(float),
@@ -119,3 +122,12 @@ def test_complex_blind_deconvolution(noise):
     assert (result.status, result.summary.starts) == ("converged", 1)
     product = np.outer(*np.split(result.solution, [10]))
     assert np.linalg.norm(product - np.outer(x, y)) <= (noise + 1e-8) * np.linalg.norm(product)
+
+
+@pytest.mark.parametrize("data", [{}, {"complex": True}], ids=str)
+@pytest.mark.parametrize("offset", [0.0, 0.7])
+def test_another_comparison_follows_from_the_intensities(data, offset):
+    shard = load_shard(make_spec(**{f"data__{key}": value for key, value in data.items()}))
+    x, view = np.random.default_rng(0).standard_normal(shard.problem.size), View(offset)
+    for derived, direct in zip(shard.at(x, view), shard.linearize(shard.seen(view), x, keep=True), strict=True):
+        np.testing.assert_allclose(derived, direct, rtol=1e-12)

@@ -12,7 +12,7 @@ from .dataset import Dataset
 
 if TYPE_CHECKING:
     from ..meter import Meter
-    from .shard import Shard, Shards
+    from .shard import Linearization, Shard, Shards
 
 
 class Assessment(NamedTuple):
@@ -111,6 +111,10 @@ class Problem(ABC):
 
     def suited_to_noise(self, shards: "Shards", x: Floats) -> tuple[float, float] | None:
         """If c_i has several forms: the `View.offset` under which noise is even, and a typical measurement then."""
+        return None
+
+    def recompared(self, shard: "Shard", x: Floats, offset: float) -> "Linearization | None":
+        """Under a `View.offset`, if that follows from `shard.at(x)` with no pass over the rows."""
         return None
 
     def mismatches(self, shards: "Shards", x: Floats, working: Floats, meter: "Meter") -> list[str]:

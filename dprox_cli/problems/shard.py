@@ -132,6 +132,8 @@ class Shard:
 
     def at(self, x: Floats, view: View = AS_STATED) -> Linearization:
         """At the user's x, with the coefficients. A point is often asked about again, so the last answer is kept."""
+        if view.offset is not None and (derived := self.problem.recompared(self, x, view.offset)):
+            return derived
         inner = self.seen(view)
         key = (getattr(inner, "offset", None), x.tobytes())
         if self.problem.is_opaque or self.kept.get("last point") != key:

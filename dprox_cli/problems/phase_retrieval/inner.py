@@ -20,6 +20,18 @@ def compared(square: float, b: float, offset: float) -> tuple[float, float]:
     return value, 0.5 / root if root > 0 else 0.0
 
 
+def recompare(b: Floats, offset: float, values: Floats, norms2: Floats, coefficients: Floats) -> None:
+    """Turn a linearization that compares intensities into one with that offset."""
+    for i in range(len(b)):
+        square = 0.0
+        for k in range(coefficients.shape[1]):
+            square += coefficients[i, k] ** 2 / 4
+        values[i], slope = compared(square, b[i], offset)
+        norms2[i] *= slope * slope
+        for k in range(coefficients.shape[1]):
+            coefficients[i, k] *= slope
+
+
 @component
 class Square(NamedTuple):
     """c_i(x) compares (a_i.x)^2 with b_i. All is real."""

@@ -5,16 +5,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...arrays import Floats, Integers
+from ...engine.cache import call
 from ...engine.inner import InnerMap
 from ...engine.matrices import as_matrix
 from ...errors import InputError
 from ..dataset import Dataset
 from ..jacobian import scaled_rows
 from ..quadratic import Quadratic
-from ..shard import Shard, Shards, View
+from ..shard import Linearization, Shard, Shards, View
 from ..symmetry import distances_up_to_phase, product_distances
 from ..synthetic import Source, product
-from .inner import INTENSITIES, Square, SumOfSquares
+from .inner import INTENSITIES, Square, SumOfSquares, recompare
 from .noise import best_offset, lacks_imaginary_part, wrong_power
 from .reflections import reflect
 
@@ -83,6 +84,13 @@ class PhaseRetrieval(Quadratic):
         b = shard.dataset.arrays["b"]
         fitted = (shard.values(x, View(INTENSITIES)) + b).clip(min=0)
         return (np.sign(b) * np.sqrt(np.abs(b)), np.sqrt(fitted)) if self.were_amplitudes else (b, fitted)
+
+    def recompared(self, shard: Shard, x: Floats, offset: float) -> Linearization | None:
+        if self.offset != INTENSITIES or offset == INTENSITIES:
+            return None
+        at = Linearization(*map(np.copy, shard.at(x)))
+        call(recompare, shard.dataset.arrays["b"], offset, at.values, at.norms2, at.coefficients)
+        return at
 
     def suited_to_noise(self, shards: Shards, x: Floats) -> tuple[float, float]:
         return best_offset(shards, x)
