@@ -1,5 +1,6 @@
 """Whole commands and file readers, at a usual size and at ten times it."""
 
+import compileall
 import os
 import sys
 import tempfile
@@ -18,6 +19,7 @@ FIRST_RUNS += ["regression", "coded-diffraction", "ptychography"]
 
 
 def start_up(folder):
+    compileall.compile_dir(ROOT / "dprox_cli", quiet=1)  # as installing does
     run = (DPROX, "run", ROOT / "specs/paper.toml", "-o", folder / "tiny.h5", "--force")
     commands = {
         "import numba, h5py, rich.progress": (sys.executable, "-c", "import numba, h5py, rich.progress"),

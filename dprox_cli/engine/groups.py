@@ -1,5 +1,7 @@
 """Connected groups, by union and find."""
 
+from typing import Any
+
 import numpy as np
 
 from ..arrays import Flags, Integers
@@ -32,4 +34,6 @@ def groups_of(columns: Integers, starts: Integers, size: int, is_chosen: Flags) 
 
 def linked_groups(links: Integers, size: int) -> Integers:
     """The same, where each row of `links` lists columns."""
-    return groups_of(links.ravel(), np.arange(len(links) + 1) * links.shape[1], size, np.ones(len(links), bool))
+    index: Any = np.int32 if max(links.size, size) < 2**31 else np.int64  # as SciPy's, so that this compiles once
+    starts = np.arange(len(links) + 1, dtype=index) * links.shape[1]
+    return groups_of(links.astype(index).ravel(), starts, size, np.ones(len(links), bool))
