@@ -85,4 +85,4 @@ def main():
         rows = ([*case, *successes(*case), scaled_successes(*case, Path(folder))] for case in cases)
         table(["m / n", "outliers", "kind", "dprox, of 20", "Polyak", "dprox, rescaled"], rows)
     (ROOT / "build").mkdir(exist_ok=True)
-    draw_map(ROOT / "build/success-map.png")
+    draw_map(ROOT / "build/recovery.png")
