@@ -68,16 +68,13 @@ def _tamed(objective: Objective, model: Model, accuracy: Accuracy, found: Minimu
     before, after = np.abs([model.x, found.point]) @ np.sqrt(squares) > WILD * size
     if before or not after:
         return found.point
-    highest = min(objective.at(found.point), model.objective) * (1 + GAP / 100) + _loss_change(
-        objective, 100 * EPSILON * size
-    )
+    lowest = min(objective.at(found.point), model.objective)
+    highest = lowest * (1 + GAP / 100) + _loss_change(objective, 100 * EPSILON * size)
     batch = objective.linearize("tamed", model.x, meter)[0]
     for reach in REACHES:
         proximal = _loss_change(objective, size) * squares / (reach * size) ** 2
         point = minimize_screened(batch, model._replace(proximal=proximal), accuracy).point
-        if (
-            objective.problem.classifies
-        ):  # the smallest minimizer has its margins on the kink, and the large one has not
+        if objective.problem.classifies:  # the smallest has its margins on the kink, and the large one has not
             point += (found.point - point) * (1e-3 * np.linalg.norm(point) / np.linalg.norm(found.point))
         if objective.at(point) <= highest:
             return point

@@ -33,7 +33,7 @@ def minimize_screened(batch: Batch, model: Model, accuracy: Accuracy) -> Minimum
     (lo, hi), size = model.loss.slope_range(), len(model.x)
     if not is_piecewise_linear(model.loss) or batch.count < LEAST_ROWS or not Newton(batch, size).is_direct:
         return minimize(batch, model, accuracy)
-    # The sample and the rows that it leaves in doubt are about equally many.
+    # The sample and the rows that it leaves in doubt are about equally many. A smaller one can mislead the steps.
     tails = -lo * hi / (hi - lo) ** 2 or 0.25
     doubt = 2 * DEVIATIONS * math.sqrt(tails * size)
     sample = max((doubt * batch.count / 2) ** (2 / 3), 5 * size / tails)

@@ -16,7 +16,7 @@ from ..problems.shard import POOLED_ROWS, Shard, View
 def assess(objective: Objective, noise_model: Objective, x: Floats) -> Assessment:
     """Outliers stand out from the residuals of `noise_model`, which are equally spread on all rows."""
     problem, shards = objective.problem, objective.shards
-    measured, fitted = map(_joined, zip(*shards.each(_readings, x), strict=True))
+    measured, fitted = map(np.concatenate, zip(*shards.each(_readings, x), strict=True))
     lined_up: dict[str, Any] = {"measured": _lined_up(problem, measured), "fitted": _lined_up(problem, fitted)}
     if problem.classifies:
         weights = np.concatenate(shards.each(_weights))
@@ -35,10 +35,6 @@ def assess(objective: Objective, noise_model: Objective, x: Floats) -> Assessmen
     noise = math.sqrt(np.mean(inliers**2) / unfitted) if len(inliers) else math.nan
     outliers = outliers if problem.kept is None else problem.kept[outliers]
     return Assessment(level / objective.measurement_size, noise, outliers, **lined_up)
-
-
-def _joined(parts: tuple[NDArray[Any], ...]) -> NDArray[Any]:
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def _lined_up(problem: Problem, values: NDArray[Any]) -> NDArray[Any]:

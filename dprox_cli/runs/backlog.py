@@ -47,9 +47,8 @@ class Backlog:
     def with_those(self, points: Floats, rejects: bool) -> Floats:
         """The objectives at `points`. The waiting rows get theirs in the same pass."""
         count = len(self._points)
-        objectives = self._experiment.objective.at_each(
-            np.vstack([*self._points, points]) if count else points, rejects
-        )
+        points = np.vstack([*self._points, points]) if count else points
+        objectives = self._experiment.objective.at_each(points, rejects)
         self._books.history.fill_last("objective", objectives[:count])
         self._points.clear()
         return objectives[count:]
