@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
+from functools import reduce
 from itertools import pairwise
+from operator import iadd
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -57,6 +59,11 @@ def each(work: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome
         if not future.cancel():
             future.result()
     return [outcomes[k] for k in range(len(items))]
+
+
+def summed(work: Callable[[Item], Any], items: Sequence[Item]) -> Any:
+    """The outcomes of `each`, added in order. The first is added to in place, so it must be the work's own."""
+    return reduce(iadd, each(work, items))
 
 
 def available() -> int:

@@ -149,7 +149,7 @@ def _experiment(
     if (
         spec.is_auto
         and row_entries < problem.size / 10
-        and terms.l1.any() | terms.ridge.any()
+        and terms.has_penalty
         and not has_barriers(terms._replace(l1=0 * terms.l1))
     ):
         # A penalty would make each step touch every unknown. The finishing steps bring it in.

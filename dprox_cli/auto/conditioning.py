@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import reduce
-from operator import iadd
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -146,7 +144,7 @@ def _sketch(shard: Shard, name: str, share: float, is_real: bool) -> NDArray[Any
             np.multiply(matrix[own], weights[own, None], out=rows[first : first + 64], casting="same_kind")
         return _gram(_as_seen(rows, is_real))
 
-    return reduce(iadd, cores.each(gram, cores.spans(len(chosen), len(chosen) * matrix.shape[1] ** 2 / 100, 2)))
+    return cores.summed(gram, cores.spans(len(chosen), len(chosen) * matrix.shape[1] ** 2 / 100, 2))
 
 
 def _gram(rows: NDArray[Any]) -> NDArray[Any]:

@@ -29,7 +29,7 @@ class Evidence:
         self.batch, self.values, self._norms2 = objective.linearize(name, x, meter)
         self.scales = objective.scales(self.values, self._norms2, x)
         self.fit = self.scales.level / objective.measurement_size
-        least = PULLED if objective.terms.l1.any() or objective.terms.ridge.any() else NEGLIGIBLE
+        least = PULLED if objective.terms.has_penalty else NEGLIGIBLE
         self.cut = max(OUTLIER_CUT * self.scales.level, least * objective.measurement_size)
         self.freedom = self.problem.freedom_at(x)
 

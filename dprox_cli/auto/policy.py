@@ -260,8 +260,7 @@ class Auto(Policy):
 
     @property
     def _has_no_penalty(self) -> bool:
-        terms = self.objective.terms
-        return not (terms.l1.any() or terms.ridge.any())
+        return not self.objective.terms.has_penalty
 
     @property
     def _is_cheap(self) -> bool:

@@ -120,12 +120,9 @@ class _Vectors:
         return self.sums(len(views), factors)
 
     def _in_pairs(self, terms: list[Any]) -> Any:
-        half = len(terms) // 2
-        return (
-            self.builder.fadd(self._in_pairs(terms[:half]), self._in_pairs(terms[half:]), flags=IN_ORDER)
-            if half
-            else terms[0]
-        )
+        if not (half := len(terms) // 2):
+            return terms[0]
+        return self.builder.fadd(self._in_pairs(terms[:half]), self._in_pairs(terms[half:]), flags=IN_ORDER)
 
     def total(self, lanes: Any) -> Any:
         while half := lanes.type.count // 2:

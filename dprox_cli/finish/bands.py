@@ -31,8 +31,8 @@ class Band(Rows):
         def split(span: slice, part: Jacobian) -> tuple[Integers, Any, list[Floats]]:
             by_side = (whole.weights[span] * (self.sides[span] == side) for side in (1, -1))
             sums = [np.append(part.adjoint(own), [np.dot(own, whole.values[span]), own.sum()]) for own in by_side]
-            chosen = span.start + np.flatnonzero(self.sides[span] == 0)
-            return chosen, whole.jacobian.rows(chosen), sums
+            chosen = np.flatnonzero(self.sides[span] == 0)
+            return span.start + chosen, part.rows(chosen), sums
 
         chosen, rows, sums = zip(*whole.jacobian.in_parts(split), strict=True)
         self.chosen, totals = np.concatenate(chosen), np.sum(sums, axis=0)

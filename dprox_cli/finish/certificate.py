@@ -92,9 +92,8 @@ def _loss_gap(shard: Shard, dual_name: str, name: str, loss: Loss) -> float:
     dual, rows = shard.kept[dual_name], shard.kept[name]
 
     def gaps_of(span: slice) -> Floats:
-        call(
-            duality_gaps, loss, rows.values[span], dual.slopes_of_whole(span), gaps := np.empty(span.stop - span.start)
-        )
+        gaps = np.empty(span.stop - span.start)
+        call(duality_gaps, loss, rows.values[span], dual.slopes_of_whole(span), gaps)
         return gaps
 
     return max(rows.mean_of(gaps_of), 0.0)

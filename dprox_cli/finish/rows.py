@@ -51,7 +51,7 @@ class Rows:
     def mean_of(self, numbers: Callable[[slice], Floats]) -> float:
         """Span by span, which shares the work among threads and needs little memory."""
         spans = cores.spans(len(self.values), NUMBER_COST * len(self.values))
-        return float(sum(cores.each(lambda span: np.dot(self.weights[span], numbers(span)), spans)))
+        return float(cores.summed(lambda span: np.dot(self.weights[span], numbers(span)), spans))
 
     def slopes_of_whole(self, span: slice) -> Floats:
         """The dual point's, for those of the shard's rows."""

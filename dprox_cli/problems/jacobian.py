@@ -3,8 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import cached_property, reduce
-from operator import iadd
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -106,8 +105,7 @@ class Jacobian(ABC):
             return total
 
         work, most = self.entries * (1 + width / BLAS_GAIN), int(np.clip(self.count // width, 2, cores.MOST_SPANS))
-        first, *others = cores.each(over, cores.spans(self.count, work, most))
-        return sum(others, first)
+        return cores.summed(over, cores.spans(self.count, work, most))
 
 
 class Explicit(Jacobian):
@@ -164,7 +162,7 @@ class ExplicitSparse(Explicit):
 
         work = sparse_work(self.count, self.gram_cost / 4 if len(shape) == 2 else self.entries)
         most = int(np.clip(work / 16 / max(math.prod(shape), 1), 1, cores.MOST_SPANS))
-        return reduce(iadd, cores.each(over, cores.spans(self.count, work, most)))
+        return cores.summed(over, cores.spans(self.count, work, most))
 
 
 def sparse_work(rows: int, entries: float) -> float:
@@ -221,7 +219,7 @@ class Implicit(Jacobian):
             run(inner, first, self._coefficients[span], direction, products[span], weights[span], total)
             return total
 
-        return np.sum(cores.each(over, cores.spans(self.count, self.entries)), axis=0)
+        return cores.summed(over, cores.spans(self.count, self.entries))
 
 
 def scaled_rows(blocks: list[tuple[Any, Any]], real_unknown: bool = False) -> Any:

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 from copy import copy
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import product
-from operator import iadd
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -128,7 +127,7 @@ class Shard:
             run(for_one_thread(inner), x, span.start, values[span], norms2[span], own, weights[span], gradient)
             return gradient
 
-        return Linearization(values, norms2, coefficients, reduce(iadd, cores.each(over, self.spans)))
+        return Linearization(values, norms2, coefficients, cores.summed(over, self.spans))
 
     def at(self, x: Floats, view: View = AS_STATED) -> Linearization:
         """At the user's x, with the coefficients. A point is often asked about again, so the last answer is kept."""

@@ -27,6 +27,11 @@ class Terms(NamedTuple):
     radius: float = math.inf
     concavity: float = 0.0
 
+    @property
+    def has_penalty(self) -> bool:
+        """Of terms that are arrays, as a regularizer gives them for all of x."""
+        return bool(self.l1.any() or self.ridge.any())
+
 
 class Penalty(Protocol):
     def entry_value(self, t: float) -> float:

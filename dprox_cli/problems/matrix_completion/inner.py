@@ -50,9 +50,7 @@ class Entries(NamedTuple):
         prefetch(self.b, i)
 
 
-def list_columns(offsets: Integers, columns: Integers) -> None:
+def list_supports(inner: Entries, columns: Integers) -> None:
     """For each sample, the entry of x that each of its coefficients belongs to."""
-    rank = columns.shape[1] // 2
-    for i in range(len(offsets)):
-        for k in range(rank):
-            columns[i, k], columns[i, rank + k] = offsets[i, 0] + k, offsets[i, 1] + k
+    for i in range(len(columns)):
+        inner.support(i, columns[i])

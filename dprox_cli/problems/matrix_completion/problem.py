@@ -9,6 +9,7 @@ from ...arrays import Flags, Floats, Integers, shape_text
 from ...engine.cache import call
 from ...engine.groups import linked_groups
 from ...engine.inner import InnerMap
+from ...engine.passes import NOTHING
 from ...errors import InputError
 from ...limits import require_memory
 from ..dataset import Dataset
@@ -16,7 +17,7 @@ from ..quadratic import Quadratic
 from ..shard import Shard, Shards, total
 from ..symmetry import product_distances
 from ..synthetic import Source
-from .inner import Entries, list_columns
+from .inner import Entries, list_supports
 
 if TYPE_CHECKING:
     from ...meter import Meter
@@ -73,8 +74,8 @@ class MatrixCompletion(Quadratic):
 
         entries = dataset.arrays["entries"][dataset.rows][rows]
         index = np.int32 if max(coefficients.size, self.size) < 2**31 else np.int64
-        columns, ends = np.empty((len(entries), 2 * self.rank), index), self._offsets(entries)
-        call(list_columns, ends, columns)
+        columns = np.empty((len(entries), 2 * self.rank), index)
+        call(list_supports, Entries(self._offsets(entries), NOTHING, self.rank), columns)
         starts = np.arange(0, coefficients.size + 1, 2 * self.rank, dtype=index)
         return csr_array((coefficients.ravel(), columns.ravel(), starts), (len(coefficients), self.size))
 
